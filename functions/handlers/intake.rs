@@ -1,0 +1,27 @@
+//! The intake queue: the bucket's notifications, and word that a stack has a request to plan.
+
+use std::sync::Arc;
+
+use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
+use lambda_runtime::Error;
+use stackdrop_engine::Engine;
+
+use super::batch::each_message;
+use super::triggers::Trigger;
+
+pub async fn handle(engine: &Arc<Engine>, event: SqsEvent) -> Result<SqsBatchResponse, Error> {
+    Ok(each_message(event, |body| take(engine.clone(), body)).await)
+}
+
+async fn take(engine: Arc<Engine>, body: String) -> Result<(), Error> {
+    match Trigger::parse(serde_json::from_str(&body)?)? {
+        Trigger::Message(message) => engine.receive(&message).await?,
+        Trigger::Arrivals(arrivals) => {
+            for arrival in &arrivals {
+                engine.object_arrived(arrival).await?;
+            }
+        }
+        other => return Err(other.misplaced()),
+    }
+    Ok(())
+}

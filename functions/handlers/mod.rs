@@ -1,0 +1,54 @@
+//! The Lambda functions: one thin file for each trigger, chosen by `_HANDLER`.
+
+mod batch;
+mod drift;
+mod intake;
+mod rollback;
+mod step;
+mod sweep;
+mod triggers;
+
+use std::sync::Arc;
+
+use lambda_runtime::{Error, LambdaEvent, run, service_fn};
+use stackdrop_aws::AwsCloud;
+use stackdrop_backend::{Installation, Queues};
+use stackdrop_engine::Engine;
+use stackdrop_formats::Formats;
+
+pub async fn serve() -> Result<(), Error> {
+    tracing_subscriber::fmt()
+        .json()
+        .flatten_event(true)
+        .with_span_list(false)
+        .with_target(false)
+        .init();
+    let installation = Installation::from_environment()?;
+    let config = aws_config::load_from_env().await;
+    let cloud = Arc::new(AwsCloud::new(&config, installation.home()));
+    let engine = &Arc::new(Engine::new(installation.ports(
+        &config,
+        cloud.clone(),
+        Arc::new(Formats { lookup: cloud }),
+    )));
+
+    match std::env::var("_HANDLER")?.as_str() {
+        "intake" => {
+            run(service_fn(|event: LambdaEvent<_>| intake::handle(engine, event.payload))).await
+        }
+        "step" => {
+            run(service_fn(|event: LambdaEvent<_>| step::handle(engine, event.payload))).await
+        }
+        "rollback" => {
+            run(service_fn(|event: LambdaEvent<_>| rollback::handle(engine, event.payload))).await
+        }
+        "drift" => {
+            run(service_fn(|event: LambdaEvent<_>| drift::handle(engine, event.payload))).await
+        }
+        "sweep" => {
+            let queues = &Queues::new(&config, &installation);
+            run(service_fn(|_: LambdaEvent<serde_json::Value>| sweep::handle(engine, queues))).await
+        }
+        other => Err(format!("there is no handler {other}").into()),
+    }
+}

@@ -1,0 +1,17 @@
+//! EventBridge: requests on our bus, rollbacks among them, and alarms on the default bus.
+
+use lambda_runtime::Error;
+use serde_json::Value;
+use stackdrop_engine::Engine;
+
+use super::triggers::Trigger;
+
+pub async fn handle(engine: &Engine, event: Value) -> Result<(), Error> {
+    match Trigger::parse(event)? {
+        Trigger::Request { id, detail_type, detail } => {
+            Ok(engine.request(&id, &detail_type, &detail).await?)
+        }
+        Trigger::Alarm(alarm) => Ok(engine.alarm(&alarm).await?),
+        other => Err(other.misplaced()),
+    }
+}

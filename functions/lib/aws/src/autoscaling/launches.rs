@@ -1,0 +1,181 @@
+//! A group's instances: whether they have come up, and replacing those that are out of date.
+
+use std::collections::BTreeSet;
+
+use aws_sdk_autoscaling::primitives::DateTime;
+use aws_sdk_autoscaling::types::{
+    AutoScalingGroup, InstanceRefreshStatus as Refresh, LifecycleState, RefreshPreferences,
+    ScalingActivityStatusCode as Activity,
+};
+use stackdrop_model::Timestamp;
+
+use super::group::{Template, describe};
+use crate::ec2::launch_template::{self, LaunchTemplate};
+use crate::ec2::{self, instance};
+use crate::kind::*;
+
+/// `since` is when the step that asks began. Failures from before then are not its concern.
+pub async fn condition(
+    aws: &Aws,
+    group: &AutoScalingGroup,
+    since: Option<Timestamp>,
+) -> Result<Condition> {
+    if group.status().is_some() {
+        return Ok(Condition::Deleting);
+    }
+    let Some(since) = since else { return Ok(Condition::Ready) };
+    let is_recent = |at: Option<&DateTime>| at.is_some_and(|at| at.secs() >= since.as_second());
+    let name = group.auto_scaling_group_name.clone();
+
+    let in_service = group
+        .instances()
+        .iter()
+        .filter(|instance| instance.lifecycle_state() == Some(&LifecycleState::InService))
+        .count();
+    let wanted = group.desired_capacity().unwrap_or_default() as usize;
+    if in_service < wanted {
+        let reply = aws
+            .autoscaling()
+            .describe_scaling_activities()
+            .set_auto_scaling_group_name(name)
+            .max_records(1)
+            .send()
+            .await?;
+        let failed = reply.activities().first().filter(|last| {
+            matches!(last.status_code(), Some(Activity::Failed | Activity::Cancelled))
+                && is_recent(last.start_time())
+        });
+        return Ok(match failed.map(|activity| owned(activity.status_message())) {
+            // Auto Scaling tries again by itself, and IAM catches up.
+            Some(reason) if reason.to_lowercase().contains("instance profile") => {
+                Condition::Pending(reason)
+            }
+            Some(reason) => Condition::Failed(format!("an instance failed to launch: {reason}")),
+            None => {
+                Condition::Pending(format!("{in_service} of {wanted} instances are in service"))
+            }
+        });
+    }
+    if is_recent(group.created_time()) {
+        return Ok(Condition::Ready);
+    }
+    let reply = aws
+        .autoscaling()
+        .describe_instance_refreshes()
+        .set_auto_scaling_group_name(name)
+        .max_records(1)
+        .send()
+        .await?;
+    Ok(match reply.instance_refreshes().first().map(|last| (last.status(), last)) {
+        Some((Some(Refresh::Failed), last)) if is_recent(last.start_time()) => Condition::Failed(
+            format!("replacing its instances failed: {}", owned(last.status_reason())),
+        ),
+        Some((
+            Some(Refresh::Pending | Refresh::InProgress | Refresh::Baking | Refresh::Cancelling),
+            _,
+        )) => Condition::Pending("its instances are being replaced".into()),
+        _ => Condition::Ready,
+    })
+}
+
+/// Replaces the instances if the template or subnets no longer describe them. If only tags have
+/// changed, it retags them instead.
+pub async fn bring_up_to_date(
+    aws: &Aws,
+    name: &str,
+    templates: [&Template; 2],
+    subnets: &BTreeSet<String>,
+) -> Result {
+    let launches = |id: String, version: Option<String>| async move {
+        Ok(launch_template::version(aws, &id, version.as_deref().unwrap_or("$Default"))
+            .await?
+            .map(|(_, data)| data))
+    };
+    let mut data =
+        each(templates, |template| launches(template.id.clone(), template.version.clone())).await?;
+    let wanted = data
+        .pop()
+        .flatten()
+        .ok_or_else(|| Fault::not_yet("the launch template's new version is not listed yet"))?;
+
+    let groups = describe(aws, &[name.to_owned()]).await?;
+    let members: Vec<_> = groups.iter().flat_map(|group| group.instances()).collect();
+    let origins = members.iter().map(|member| {
+        member
+            .launch_template()
+            .map(|template| (owned(template.launch_template_id()), template.version.clone()))
+            .unwrap_or_default()
+    });
+    let origins =
+        each(origins.collect::<BTreeSet<_>>(), |(id, version)| launches(id, version)).await?;
+    let instances = instance::describe(
+        aws,
+        ec2::filters("instance-id", members.iter().filter_map(|member| member.instance_id())),
+    )
+    .await?;
+
+    let is_current = origins
+        .iter()
+        .all(|origin| origin.as_ref().is_some_and(|origin| origin.launches_same_as(&wanted)))
+        && instances
+            .iter()
+            .all(|instance| instance.subnet_id().is_none_or(|subnet| subnets.contains(subnet)));
+    if !is_current {
+        return refresh(aws, name).await;
+    }
+    let earlier: Vec<_> = data.into_iter().chain(origins).flatten().collect();
+    let interfaces = instances
+        .iter()
+        .flat_map(|instance| instance.network_interfaces())
+        .filter_map(|interface| interface.network_interface_id());
+    for (resource_type, ids) in [
+        (
+            "instance",
+            instances.iter().filter_map(|instance| instance.instance_id()).collect::<Vec<_>>(),
+        ),
+        ("volume", instances.iter().filter_map(instance::root_volume_id).collect()),
+        ("network-interface", interfaces.collect()),
+    ] {
+        if !ids.is_empty() {
+            ec2::retag(aws, &ids, &retag(resource_type, &earlier, &wanted)).await?;
+        }
+    }
+    Ok(())
+}
+
+fn retag(resource_type: &str, earlier: &[LaunchTemplate], wanted: &LaunchTemplate) -> Retag {
+    let set = wanted.tags_for(resource_type);
+    let dropped: BTreeSet<_> = earlier
+        .iter()
+        .flat_map(|earlier| earlier.tags_for(resource_type).into_keys())
+        .filter(|key| !set.contains_key(key))
+        .collect();
+    Retag { set, remove: Vec::from_iter(dropped) }
+}
+
+async fn refresh(aws: &Aws, name: &str) -> Result {
+    // The old instance goes first, so that it lets go of any volume that the new one attaches.
+    let preferences = RefreshPreferences::builder()
+        .min_healthy_percentage(0)
+        .max_healthy_percentage(100)
+        .instance_warmup(0)
+        .build();
+    let started = aws
+        .autoscaling()
+        .start_instance_refresh()
+        .auto_scaling_group_name(name)
+        .preferences(preferences)
+        .send()
+        .await;
+    let Err(AwsError(fault)) = started.map_err(AwsError::from) else { return Ok(()) };
+    if fault.code == "InstanceRefreshInProgress" {
+        // The one under way aims at an older target.
+        aws.autoscaling()
+            .cancel_instance_refresh()
+            .auto_scaling_group_name(name)
+            .send()
+            .await
+            .or_absent()?;
+    }
+    Err(fault.into())
+}

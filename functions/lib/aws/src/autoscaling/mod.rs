@@ -1,0 +1,4 @@
+//! Auto Scaling's kinds.
+
+pub mod group;
+mod launches;

@@ -1,0 +1,93 @@
+//! SDK clients, built on first use for each region.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use aws_config::retry::RetryConfig;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{Region, SdkConfig};
+
+/// A call that starts at the end of a step's working time must end before its function does.
+const LONGEST_CALL: Duration = Duration::from_secs(12);
+
+macro_rules! clients {
+    ($($name:ident: $sdk:ident),+ $(,)?) => {
+        /// The clients of one region.
+        pub struct Aws {
+            config: SdkConfig,
+            pub region: String,
+            pub account: String,
+            $($name: OnceLock<$sdk::Client>,)+
+        }
+
+        impl Aws {
+            fn new(config: SdkConfig, region: String, account: String) -> Self {
+                Self { config, region, account, $($name: OnceLock::new(),)+ }
+            }
+
+            $(pub fn $name(&self) -> &$sdk::Client {
+                self.$name.get_or_init(|| $sdk::Client::new(&self.config))
+            })+
+        }
+    };
+}
+
+clients! {
+    autoscaling: aws_sdk_autoscaling,
+    ec2: aws_sdk_ec2,
+    elb: aws_sdk_elasticloadbalancingv2,
+    iam: aws_sdk_iam,
+    kms: aws_sdk_kms,
+    s3: aws_sdk_s3,
+    secrets: aws_sdk_secretsmanager,
+    ssm: aws_sdk_ssm,
+}
+
+impl Aws {
+    /// The same credentials and limits, in another region.
+    pub fn in_region(&self, region: &str) -> Self {
+        let config = self.config.to_builder().region(Region::new(region.to_owned())).build();
+        Self::new(config, region.to_owned(), self.account.clone())
+    }
+}
+
+pub struct Regions {
+    config: SdkConfig,
+    account: String,
+    built: Mutex<BTreeMap<(String, u32), Arc<Aws>>>,
+}
+
+impl Regions {
+    pub fn new(config: &SdkConfig, account: &str) -> Self {
+        Self { config: config.clone(), account: account.to_owned(), built: Mutex::default() }
+    }
+
+    pub fn for_reads(&self, region: &str) -> Arc<Aws> {
+        self.with_attempts(region, 3)
+    }
+
+    /// The SDK's own retry of a create that takes no token would make two resources.
+    pub fn for_writes(&self, region: &str) -> Arc<Aws> {
+        self.with_attempts(region, 1)
+    }
+
+    fn with_attempts(&self, region: &str, attempts: u32) -> Arc<Aws> {
+        let build = || {
+            let timeouts = TimeoutConfig::builder()
+                .connect_timeout(Duration::from_secs(4))
+                .operation_timeout(LONGEST_CALL)
+                .build();
+            let config = self
+                .config
+                .to_builder()
+                .retry_config(RetryConfig::standard().with_max_attempts(attempts))
+                .timeout_config(timeouts);
+            Arc::new(
+                Aws::new(config.build(), String::new(), self.account.clone()).in_region(region),
+            )
+        };
+        let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        built.entry((region.to_owned(), attempts)).or_insert_with(build).clone()
+    }
+}

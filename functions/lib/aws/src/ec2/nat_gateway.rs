@@ -1,0 +1,83 @@
+//! `ec2/NATGateway`
+
+use async_trait::async_trait;
+use aws_sdk_ec2::types::{NatGatewayState as State, ResourceType};
+use serde::{Deserialize, Serialize};
+
+use super::{by_id_or_token, read_tags, tagged};
+use crate::kind::*;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct NatGateway {
+    subnet_id: String,
+    allocation_id: Option<String>,
+}
+
+#[async_trait]
+impl Kind for NatGateway {
+    const SCHEMA: Schema = Schema {
+        replaces: &["subnetId", "allocationId"],
+        unique: &["allocationId"],
+        seconds_to_ready: 100,
+        seconds_to_go: 55,
+        pace: Pace::new(10, 1.0),
+        ..Schema::new("ec2/NATGateway", Identity::Token)
+    };
+
+    async fn read(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<Live<Self>>> {
+        let gateways = describe!(
+            aws,
+            describe_nat_gateways.filter,
+            by_id_or_token("nat-gateway-id", subjects)
+        );
+        let live = gateways.iter().filter_map(|gateway| {
+            let condition = match gateway.state()? {
+                State::Deleted => return None,
+                State::Deleting => Condition::Deleting,
+                State::Failed => Condition::Failed(format!(
+                    "{}: {}",
+                    owned(gateway.failure_code()),
+                    owned(gateway.failure_message())
+                )),
+                state => pending_if(*state != State::Available),
+            };
+            let primary = gateway
+                .nat_gateway_addresses()
+                .iter()
+                .find(|address| address.is_primary() != Some(false));
+            let spec = Self {
+                subnet_id: owned(gateway.subnet_id()),
+                allocation_id: primary.and_then(|address| address.allocation_id.clone()),
+            };
+            Some(Live {
+                condition,
+                ..Live::new(gateway.nat_gateway_id(), spec, read_tags(gateway.tags()))
+            })
+        });
+        Ok(live.collect())
+    }
+
+    async fn create(
+        aws: &Aws,
+        Subject { spec, tags, token, .. }: &Subject<Self>,
+    ) -> Result<Created> {
+        let call = aws
+            .ec2()
+            .create_nat_gateway()
+            .client_token(token)
+            .subnet_id(&spec.subnet_id)
+            .set_allocation_id(spec.allocation_id.clone());
+        let reply = call.tag_specifications(tagged(ResourceType::Natgateway, tags)).send().await?;
+        created(reply.nat_gateway().and_then(|gateway| gateway.nat_gateway_id()))
+    }
+
+    async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
+        super::retag(aws, &[id], retag).await
+    }
+
+    async fn delete(aws: &Aws, id: &str, _: &Self) -> Result {
+        aws.ec2().delete_nat_gateway().nat_gateway_id(id).send().await?;
+        Ok(())
+    }
+}

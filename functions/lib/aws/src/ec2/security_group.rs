@@ -1,0 +1,91 @@
+//! `ec2/SecurityGroup`. It has only the rules that are declared for it, as resources of their own.
+
+use async_trait::async_trait;
+use aws_sdk_ec2::types::ResourceType;
+use serde::{Deserialize, Serialize};
+
+use super::blockers::Holders;
+use super::security_group_rule::{as_child, rules_of};
+use super::{by_id_or_token, read_tags, tagged};
+use crate::kind::*;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct SecurityGroup {
+    name: String,
+    description: String,
+    vpc_id: Option<String>,
+}
+
+#[async_trait]
+impl Kind for SecurityGroup {
+    const SCHEMA: Schema = Schema {
+        replaces: &["name", "description", "vpcId"],
+        computed: &["vpcId"],
+        unique: &["vpcId", "name"],
+        ..Schema::new("ec2/SecurityGroup", Identity::Tag)
+    };
+
+    async fn read(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<Live<Self>>> {
+        let groups = describe!(aws, describe_security_groups, by_id_or_token("group-id", subjects));
+        let surveyed = groups.iter().filter(|_| is_survey(subjects));
+        let rules = rules_of(aws, surveyed.filter_map(|group| group.group_id()).collect()).await?;
+        let live = groups.iter().map(|group| {
+            let spec = Self {
+                name: owned(group.group_name()),
+                description: owned(group.description()),
+                vpc_id: group.vpc_id.clone(),
+            };
+            let children =
+                rules.get(&owned(group.group_id())).into_iter().flatten().map(as_child).collect();
+            Live { children, ..Live::new(group.group_id(), spec, read_tags(group.tags())) }
+        });
+        Ok(live.collect())
+    }
+
+    async fn create(aws: &Aws, Subject { spec, tags, .. }: &Subject<Self>) -> Result<Created> {
+        let call = aws
+            .ec2()
+            .create_security_group()
+            .group_name(&spec.name)
+            .description(&spec.description)
+            .set_vpc_id(spec.vpc_id.clone());
+        created(
+            call.tag_specifications(tagged(ResourceType::SecurityGroup, tags))
+                .send()
+                .await?
+                .group_id(),
+        )
+    }
+
+    /// Removes the rules that let everything out, which EC2 gives each new group.
+    async fn finish(aws: &Aws, id: &str, _: &Self) -> Result {
+        let rules = rules_of(aws, vec![id]).await?.into_values().flatten();
+        let defaults: Vec<_> = rules.filter_map(|rule| rule.security_group_rule_id).collect();
+        if !defaults.is_empty() {
+            aws.ec2()
+                .revoke_security_group_egress()
+                .group_id(id)
+                .set_security_group_rule_ids(Some(defaults))
+                .send()
+                .await?;
+            return Ok(());
+        }
+        // No rules may only mean that reads have yet to see the group.
+        let reply = aws.ec2().describe_security_groups().group_ids(id).send().await?;
+        match reply.security_groups().iter().all(|group| group.ip_permissions_egress().is_empty()) {
+            true => Ok(()),
+            false => Err(Fault::not_yet("the group's default rule is not listed yet").into()),
+        }
+    }
+
+    async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
+        super::retag(aws, &[id], retag).await
+    }
+
+    async fn delete(aws: &Aws, id: &str, _: &Self) -> Result {
+        Holders::of_group(id)
+            .explain(aws, aws.ec2().delete_security_group().group_id(id).send().await)
+            .await
+    }
+}

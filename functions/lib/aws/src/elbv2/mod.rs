@@ -1,0 +1,51 @@
+//! Elastic Load Balancing's kinds, and the tag calls that they share.
+
+pub mod listener;
+pub mod load_balancer;
+pub mod target_group;
+
+use std::collections::BTreeMap;
+
+use aws_sdk_elasticloadbalancingv2::types::Tag;
+
+use crate::kind::{Aws, Live, Pace, Result, Retag, Tags, each, owned};
+
+const WRITES: Pace = Pace::shared("elbv2", 20, 3.0);
+
+fn tag_list(tags: &Tags) -> Option<Vec<Tag>> {
+    Some(tags.iter().map(|(key, value)| Tag::builder().key(key).value(value).build()).collect())
+}
+
+/// Describe calls leave tags out.
+async fn with_tags<K>(aws: &Aws, mut found: Vec<Live<K>>) -> Result<Vec<Live<K>>> {
+    let arns: Vec<_> = found.iter().map(|live| live.id.clone()).collect();
+    let replies = each(arns.chunks(20), |arns| async {
+        Ok(aws.elb().describe_tags().set_resource_arns(Some(arns.to_vec())).send().await?)
+    })
+    .await?;
+    let tags: BTreeMap<_, _> = replies
+        .iter()
+        .flat_map(|reply| reply.tag_descriptions())
+        .map(|item| (item.resource_arn(), item.tags()))
+        .collect();
+    for live in &mut found {
+        let listed = tags.get(&Some(live.id.as_str())).copied().unwrap_or_default();
+        live.tags = listed.iter().map(|tag| (owned(tag.key()), owned(tag.value()))).collect();
+    }
+    Ok(found)
+}
+
+async fn retag(aws: &Aws, arn: &str, retag: &Retag) -> Result {
+    if !retag.remove.is_empty() {
+        aws.elb()
+            .remove_tags()
+            .resource_arns(arn)
+            .set_tag_keys(Some(retag.remove.clone()))
+            .send()
+            .await?;
+    }
+    if !retag.set.is_empty() {
+        aws.elb().add_tags().resource_arns(arn).set_tags(tag_list(&retag.set)).send().await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,4 @@
+//! S3's kinds.
+
+pub mod object;
+pub mod shared_bucket;

@@ -1,0 +1,142 @@
+//! `s3/Object`, under a prefix that is the stack's own.
+
+use async_trait::async_trait;
+use aws_sdk_s3::primitives::ByteStream;
+use aws_sdk_s3::types::ServerSideEncryption;
+use serde::{Deserialize, Serialize};
+
+use crate::kind::*;
+
+/// Holds the content's hash, so that a check can tell an overwrite without reading the secret.
+const HASH_METADATA: &str = "source-hash";
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Object {
+    bucket: String,
+    key: String,
+    kms_key_id: Option<String>,
+    source_hash: Option<String>,
+    content: Option<String>,
+    /// An object to copy, for content that must not be in the graph.
+    source: Option<Source>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Source {
+    region: String,
+    bucket: String,
+    key: String,
+    version: String,
+}
+
+impl Object {
+    async fn put(&self, aws: &Aws) -> Result {
+        let body = match &self.source {
+            None => ByteStream::from(owned(self.content.as_deref()).into_bytes()),
+            Some(Source { region, bucket, key, version }) => {
+                let reply = aws
+                    .in_region(region)
+                    .s3()
+                    .get_object()
+                    .bucket(bucket)
+                    .key(key)
+                    .version_id(version)
+                    .send()
+                    .await
+                    .or_absent()?;
+                let reply = reply.ok_or_else(|| {
+                    Fault::refused(format!(
+                        "version {version} of {key} has been deleted from {bucket}"
+                    ))
+                })?;
+                reply
+                    .body
+                    .collect()
+                    .await
+                    .map_err(|error| Fault::not_yet(error.to_string()))?
+                    .into_bytes()
+                    .into()
+            }
+        };
+        aws.s3()
+            .put_object()
+            .bucket(&self.bucket)
+            .key(&self.key)
+            .expected_bucket_owner(&aws.account)
+            .set_server_side_encryption(
+                self.kms_key_id.as_ref().map(|_| ServerSideEncryption::AwsKms),
+            )
+            .set_ssekms_key_id(self.kms_key_id.clone())
+            .set_metadata(
+                self.source_hash.clone().map(|hash| [(HASH_METADATA.to_owned(), hash)].into()),
+            )
+            .body(body)
+            .send()
+            .await?;
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Kind for Object {
+    const SCHEMA: Schema = Schema {
+        tagged: false,
+        replaces: &["bucket", "key"],
+        uncompared: &["content", "source"],
+        pace: Pace::new(100, 100.0),
+        ..Schema::new("s3/Object", Identity::Child)
+    };
+
+    fn natural_key(&self) -> Option<String> {
+        Some(format!("{}/{}", self.bucket, self.key))
+    }
+
+    async fn read(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<Live<Self>>> {
+        each_found(subjects, |subject| async move {
+            let Self { bucket, key, .. } = &subject.spec;
+            let reply = aws.s3().head_object().bucket(bucket).key(key).send().await.or_absent()?;
+            Ok(reply.map(|reply| {
+                let source_hash =
+                    reply.metadata().and_then(|metadata| metadata.get(HASH_METADATA)).cloned();
+                let spec = Self {
+                    bucket: bucket.clone(),
+                    key: key.clone(),
+                    kms_key_id: reply.ssekms_key_id,
+                    source_hash,
+                    ..Self::default()
+                };
+                Live::new(spec.natural_key().as_deref(), spec, Tags::new())
+            }))
+        })
+        .await
+    }
+
+    async fn create(aws: &Aws, Subject { spec, .. }: &Subject<Self>) -> Result<Created> {
+        spec.put(aws).await?;
+        created(spec.natural_key().as_deref())
+    }
+
+    async fn update(aws: &Aws, _: &str, spec: &Self, _: &Update<Self>) -> Result {
+        spec.put(aws).await
+    }
+
+    /// Deletes every version, oldest first, so that the object is found until none is left.
+    async fn delete(aws: &Aws, _: &str, Self { bucket, key, .. }: &Self) -> Result {
+        let listed = aws.s3().list_object_versions().bucket(bucket).prefix(key).send().await?;
+        let markers =
+            listed.delete_markers().iter().map(|marker| (marker.key(), marker.version_id()));
+        let versions =
+            listed.versions().iter().rev().map(|version| (version.key(), version.version_id()));
+        let ours: Vec<_> = markers
+            .chain(versions)
+            .filter(|(listed, _)| *listed == Some(key))
+            .map(|(_, version)| nonempty(version))
+            .collect();
+        for version in ours {
+            aws.s3().delete_object().bucket(bucket).key(key).set_version_id(version).send().await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,3 @@
+//! Secrets Manager's kinds.
+
+pub mod secret;

@@ -1,0 +1,161 @@
+//! What the engine asks of a cloud. No method waits, retries or checks ownership.
+
+use std::fmt;
+
+use async_trait::async_trait;
+use stackdrop_model::diff::Difference;
+use stackdrop_model::schema::covers;
+use stackdrop_model::{Catalog, Fields, Observed, Outputs, Tags, Timestamp, value};
+
+/// What a failed call means for the next one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FaultKind {
+    /// Trying again cannot help.
+    Refused,
+    Throttled,
+    /// Something that the call depends on has yet to propagate or to finish changing.
+    NotYet,
+    NotFound,
+    /// The name, or the like, is taken.
+    Taken,
+    /// Something else still depends on the resource.
+    InUse,
+    /// The call may or may not have taken effect.
+    Unknown,
+}
+
+/// A failed call, in the cloud's own words.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub code: String,
+    pub message: String,
+}
+
+impl Fault {
+    pub fn new(kind: FaultKind, code: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { kind, code: code.into(), message: message.into() }
+    }
+
+    pub fn refused(message: impl Into<String>) -> Self {
+        Self::new(FaultKind::Refused, "", message)
+    }
+
+    pub fn not_yet(message: impl Into<String>) -> Self {
+        Self::new(FaultKind::NotYet, "", message)
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.code.as_str() {
+            "" => formatter.write_str(&self.message),
+            code => write!(formatter, "{code}: {}", self.message),
+        }
+    }
+}
+
+impl std::error::Error for Fault {}
+
+/// Resources of one kind in one region.
+#[derive(Clone, Copy, Debug)]
+pub struct Scope<'a> {
+    pub kind: &'a str,
+    pub region: &'a str,
+}
+
+/// The resource that a call is about.
+#[derive(Clone, Debug, Default)]
+pub struct Subject<Spec = Fields> {
+    /// Without one, a read searches: by `token`, by name, or inside the parent.
+    pub physical_id: Option<String>,
+    /// The client token, and the value of the ownership tag.
+    pub token: String,
+    pub spec: Spec,
+    /// To be set at creation, ownership tags included.
+    pub tags: Tags,
+    /// When the step began, for a read that a step makes. Earlier failures are not this step's.
+    pub since: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Created {
+    pub physical_id: String,
+    pub outputs: Outputs,
+}
+
+/// What an update must change. It may repeat one that has already taken effect.
+#[derive(Clone, Debug, Default)]
+pub struct Update<Spec = Fields> {
+    pub live: Spec,
+    /// The outputs as they were just read.
+    pub outputs: Outputs,
+    pub differences: Vec<Difference>,
+}
+
+/// Tags to set, and keys to remove.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Retag {
+    pub set: Tags,
+    pub remove: Vec<String>,
+}
+
+impl<Spec> Update<Spec> {
+    pub fn touches(&self, paths: &[&str]) -> bool {
+        self.differences.iter().any(|difference| covers(paths, &difference.field))
+    }
+
+    /// The changes within a field that is a map of tags.
+    pub fn retag(&self, field: &str) -> Retag {
+        Retag::from_differences(&self.differences, field)
+    }
+}
+
+impl Retag {
+    pub fn from_differences(differences: &[Difference], field: &str) -> Self {
+        let mut retag = Self::default();
+        for difference in differences {
+            let Some(key) =
+                difference.field.strip_prefix(field).and_then(|rest| rest.strip_prefix('.'))
+            else {
+                continue;
+            };
+            if difference.after.is_null() {
+                retag.remove.push(key.to_owned());
+            } else {
+                retag.set.insert(key.to_owned(), value::text(&difference.after));
+            }
+        }
+        retag
+    }
+}
+
+#[async_trait]
+pub trait Cloud: Send + Sync {
+    fn catalog(&self) -> &Catalog;
+
+    /// For each subject, whatever answers to it. Changes nothing.
+    async fn read(
+        &self,
+        scope: Scope<'_>,
+        subjects: &[Subject],
+    ) -> Result<Vec<Vec<Observed>>, Fault>;
+
+    /// Makes the subjects, which share a batch key if there are several, with one effective call.
+    /// What that call cannot set is left to `finish` and `update`.
+    async fn create(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<Vec<Created>, Fault>;
+
+    /// The calls after a create that no field stands for. Repeated until it succeeds.
+    async fn finish(&self, scope: Scope<'_>, subject: &Subject) -> Result<(), Fault>;
+
+    /// Changes tags and the fields that can change in place.
+    async fn update(
+        &self,
+        scope: Scope<'_>,
+        subject: &Subject,
+        update: &Update,
+    ) -> Result<(), Fault>;
+
+    /// Starts to delete the subjects, which share a batch key if there are several.
+    async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<(), Fault>;
+}

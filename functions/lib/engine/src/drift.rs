@@ -1,0 +1,231 @@
+//! Compares the cloud with the current revision.
+
+use serde_json::Value;
+use stackdrop_model::diagnostic::shorten;
+use stackdrop_model::plan::{Deployment, Records};
+use stackdrop_model::planner::Survey;
+use stackdrop_model::settings::DriftPolicy;
+use stackdrop_model::status::{Drift, DriftState, Finding, Outcome, RequestKind};
+use stackdrop_model::value::{resolve_fields, text, to_json};
+use stackdrop_model::{ResourceId, Sighting, StackName, diff};
+
+use crate::advance::Moved;
+use crate::head::{Announcement, Draft, Head, Intent, MOST_LISTED, Request};
+use crate::ports::{Event, Key, Write};
+use crate::table::STACKS;
+use crate::{Engine, Error, Result};
+
+const LONGEST_VALUE: usize = 300;
+const FINDINGS_IN_AN_EVENT: usize = 20;
+
+struct Check {
+    drift: Drift,
+    /// How many findings there were before the list was cut.
+    count: usize,
+    doubt: Option<String>,
+}
+
+impl Engine {
+    /// Asks for one check of each stack.
+    pub async fn fan_out_checks(&self) -> Result<()> {
+        let stacks = self.stacks_in(STACKS).await?;
+        self.ports
+            .events
+            .publish(stacks.into_iter().map(|stack| Event::CheckDue { stack }).collect())
+            .await
+    }
+
+    /// The scheduled check. It says nothing of a stack that is changing under it.
+    pub async fn check_on_schedule(&self, stack: &StackName) -> Result<()> {
+        let mut draft = self.draft(stack).await?;
+        let head = &draft.head;
+        if head.run.is_some() || head.first_waiting().is_some() || head.check_comparable().is_err()
+        {
+            return Ok(());
+        }
+        let policy = self
+            .plan_or_empty(stack, head.deployed.as_ref())
+            .await?
+            .deployment
+            .blueprint
+            .settings()
+            .drift;
+        if policy == DriftPolicy::Off {
+            return Ok(());
+        }
+        let check = self.check(head).await?;
+        let head = &mut draft.head;
+        let changed = head.record_check(check);
+        let awaits_approval =
+            head.requests.iter().any(|request| request.status.result == Outcome::AwaitingApproval);
+        let repairs = policy == DriftPolicy::Repair
+            && head.drift.state == DriftState::Drifted
+            && !(head.paused || head.repair_asked || awaits_approval);
+        if repairs {
+            head.repair_asked = true;
+            let mut request = Request::new(
+                &format!("repair-{}", draft.version),
+                RequestKind::Repair,
+                self.now(),
+                Some(Intent::Repair),
+            );
+            request.status.by = Some("schedule".into());
+            draft.add(request);
+        }
+        let is_news = changed || repairs;
+        // Only the time is new in most checks, and that is not worth the sweep's guarantee.
+        let written = match is_news {
+            true => self.save(draft).await,
+            false => {
+                self.ports
+                    .store
+                    .write(vec![Write::replace(Key::head(stack), &draft.head, draft.version)])
+                    .await
+            }
+        };
+        match written {
+            Ok(()) if is_news => self.advance(stack).await,
+            Ok(()) => self.publish_status(stack).await,
+            Err(Error::Conflict) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub(crate) async fn check_on_request(
+        &self,
+        mut draft: Draft,
+        request: &Request,
+    ) -> Result<Moved> {
+        if let Err(problem) = draft.head.check_comparable() {
+            return self.refuse(draft, request, problem).await;
+        }
+        let check = self.check(&draft.head).await?;
+        // Lag passes within the settling time. A fault that outlasts it is the answer: unknown.
+        let patient = request
+            .deferred_since
+            .is_none_or(|since| self.now() < since + stackdrop_model::record::SETTLING);
+        if let Some(doubt) = check.doubt.as_ref().filter(|_| patient) {
+            return self.defer(draft, request, doubt).await;
+        }
+        draft.head.record_check(check);
+        draft.head.end_request(&request.status.id, Outcome::Done, Vec::new());
+        self.moved(draft).await
+    }
+
+    async fn check(&self, head: &Head) -> Result<Check> {
+        let stack = &head.stack;
+        let (deployed, records) = futures::try_join!(
+            self.plan_or_empty(stack, head.deployed.as_ref()),
+            self.records(stack)
+        )?;
+        let surveyed = self.survey(stack, &records, &Default::default()).await?;
+        let mut drift = self.compare(&deployed.deployment, &records, &surveyed.survey)?;
+        let count = drift.findings.len();
+        drift.findings.truncate(MOST_LISTED);
+        drift.errors.truncate(MOST_LISTED / 10);
+        Ok(Check { drift, count, doubt: surveyed.doubt })
+    }
+
+    fn compare(
+        &self,
+        deployment: &Deployment,
+        records: &Records,
+        survey: &Survey,
+    ) -> Result<Drift> {
+        let ignore_tags = deployment.blueprint.settings().ignore_tags;
+        let output =
+            |id: &ResourceId, name: &str| records.get(deployment.bindings.get(id)?)?.output(name);
+        let mut drift = Drift { checked_at: Some(self.now()), ..Drift::default() };
+        for (id, resource) in &deployment.blueprint.graph.resources {
+            let schema = self.schema(&resource.kind)?;
+            match survey.sightings.get(&deployment.bindings[id]) {
+                None | Some(Sighting::Missing) => {
+                    drift.findings.push(finding(id, "exists", &true.into(), &false.into()))
+                }
+                Some(Sighting::Unknown(why)) => {
+                    drift.errors.push(shorten(&format!("{id}: {why}"), LONGEST_VALUE))
+                }
+                Some(Sighting::Found(observed)) => {
+                    // What it refers to is missing, which is a finding already.
+                    let Some(declared) = resolve_fields(&resource.fields, &output) else {
+                        continue;
+                    };
+                    let declared = schema.canonical(declared).map_err(Error::Corrupt)?;
+                    let live = diff::live_fields(schema, observed, &declared, &ignore_tags);
+                    let differences = diff::from_live(schema, &live, &declared);
+                    drift.findings.extend(
+                        differences
+                            .iter()
+                            .map(|found| finding(id, &found.field, &found.after, &found.before)),
+                    );
+                }
+            }
+        }
+        for stray in &survey.strays {
+            let Some(parent) = stray
+                .links
+                .needs
+                .first()
+                .filter(|key| !deployment.kept.contains(*key))
+                .and_then(|key| records.get(key))
+            else {
+                continue;
+            };
+            let mut fields = stray.applied.clone();
+            fields.retain(|_, value| {
+                !value.is_null() && value.as_object().is_none_or(|map| !map.is_empty())
+            });
+            let field =
+                format!("{} {}", stray.kind, stray.physical_id.as_deref().unwrap_or_default());
+            drift.findings.push(finding(
+                &parent.id,
+                &field,
+                &Value::Null,
+                &to_json(&fields).into(),
+            ));
+        }
+        drift.state = match (drift.findings.is_empty(), drift.errors.is_empty()) {
+            (false, _) => DriftState::Drifted,
+            (true, false) => DriftState::Unknown,
+            (true, true) => DriftState::InSync,
+        };
+        Ok(drift)
+    }
+}
+
+fn finding(resource: &ResourceId, field: &str, expected: &Value, actual: &Value) -> Finding {
+    let texts =
+        [expected, actual].map(|value| if value.is_null() { "(none)".into() } else { text(value) });
+    // Two long values are cut from just before where they part, so that the difference shows.
+    let common = texts[0].chars().zip(texts[1].chars()).take_while(|(a, b)| a == b).count();
+    let skipped = if common > LONGEST_VALUE / 2 { common - LONGEST_VALUE / 6 } else { 0 };
+    let [expected, actual] = texts.map(|text| {
+        let rest: String = text.chars().skip(skipped).collect();
+        shorten(&if skipped > 0 { format!("…{rest}") } else { rest }, LONGEST_VALUE)
+    });
+    Finding { resource: resource.clone(), field: field.to_owned(), expected, actual }
+}
+
+impl Head {
+    /// Returns whether anything but the time is new.
+    fn record_check(&mut self, Check { drift, count, .. }: Check) -> bool {
+        let new_findings = drift.findings != self.drift.findings;
+        let changed = new_findings || drift.state != self.drift.state;
+        self.repair_asked &= !new_findings;
+        if new_findings && count > 0 {
+            let (stack, revision) = (self.stack.clone(), self.revision);
+            let findings = drift.findings.iter().take(FINDINGS_IN_AN_EVENT).cloned().collect();
+            self.announce(|sequence| {
+                Announcement::Event(Event::DriftDetected {
+                    stack,
+                    revision,
+                    findings,
+                    finding_count: count,
+                    sequence,
+                })
+            });
+        }
+        self.drift = drift;
+        changed
+    }
+}

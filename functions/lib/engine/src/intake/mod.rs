@@ -1,0 +1,9 @@
+//! Turns what arrives from outside into requests on a stack's head.
+
+mod alarms;
+mod objects;
+mod requests;
+
+pub use alarms::Alarm;
+pub use objects::Arrival;
+pub use requests::{Command, Detail};

@@ -1,0 +1,179 @@
+//! Tells the outside what the table says: the status object, history objects and events.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use stackdrop_model::pass::Phase;
+use stackdrop_model::plan::{Deployment, Records};
+use stackdrop_model::record::Stage;
+use stackdrop_model::status::{PlanStatus, ResourceState, ResourceStatus, Status};
+use stackdrop_model::value::resolve;
+use stackdrop_model::{Record, ResourceId, StackName};
+
+use crate::head::{Announcement, Head};
+use crate::ports::{ObjectInfo, Precondition};
+use crate::{Engine, Error, Result, until_written};
+
+fn pretty(document: &impl serde::Serialize) -> Result<Vec<u8>> {
+    serde_json::to_vec_pretty(document).map_err(|error| Error::Corrupt(error.to_string()))
+}
+
+impl Engine {
+    /// Publishes whatever is owed, and only then tells the sweep that nothing is.
+    pub(crate) async fn settle(&self, stack: &StackName) -> Result<()> {
+        let mut announced = 0;
+        for _ in 0..5 {
+            let mut draft = self.draft(stack).await?;
+            if !draft.head.unpublished {
+                break;
+            }
+            let mut events = Vec::new();
+            for (sequence, announcement) in draft.head.outbox.drain(..) {
+                match announcement {
+                    _ if sequence <= announced => continue,
+                    Announcement::Event(event) => events.push(event),
+                    Announcement::Revision(revision) => {
+                        self.ports
+                            .objects
+                            .put(
+                                &stack.history_key(revision.revision),
+                                pretty(&revision)?,
+                                Precondition::None,
+                            )
+                            .await?;
+                    }
+                }
+                announced = sequence;
+            }
+            // Whoever acts on an event should find the status at least as new.
+            self.publish_status(stack).await?;
+            self.ports.events.publish(events).await?;
+            draft.head.unpublished = false;
+            match self.write_head(draft).await {
+                Err(Error::Conflict) => {}
+                outcome => return outcome,
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn publish_status(&self, stack: &StackName) -> Result<()> {
+        until_written(|| async {
+            let published = self.ports.objects.head(&stack.status_key(), None).await?;
+            self.replace_status(stack, published).await
+        })
+        .await
+    }
+
+    /// Shows a run's progress, unless that was done lately. A larger stack is shown less often.
+    pub(crate) async fn publish_progress(&self, stack: &StackName, tasks: usize) -> Result<()> {
+        let interval = Duration::from_secs(3 + tasks as u64 / 50);
+        let published = self.ports.objects.head(&stack.status_key(), None).await?;
+        if published.as_ref().is_some_and(|published| self.now() < published.modified + interval) {
+            return Ok(());
+        }
+        match self.replace_status(stack, published).await {
+            Err(Error::Conflict) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    /// The table is read after `published` was, so a write that wins is never the older one.
+    async fn replace_status(&self, stack: &StackName, published: Option<ObjectInfo>) -> Result<()> {
+        let only_if =
+            published.map_or(Precondition::Absent, |published| Precondition::Etag(published.etag));
+        let status = self.status(self.draft(stack).await?.head).await?;
+        self.ports.objects.put(&stack.status_key(), pretty(&status)?, only_if).await.map(drop)
+    }
+
+    async fn status(&self, head: Head) -> Result<Status> {
+        let stack = &head.stack;
+        let (deployed, records) = futures::try_join!(
+            self.plan_or_empty(stack, head.deployed.as_ref()),
+            self.records(stack)
+        )?;
+        let applying = head.run.as_ref().filter(|run| run.phase == Phase::Forward);
+        let in_view = match applying {
+            Some(run) => self.plan_or_empty(stack, run.plan.as_ref()).await?,
+            None => deployed.clone(),
+        };
+        let mut notes = in_view.deployment.blueprint.notes.clone();
+        let mut plan = None;
+        if let Some(shown) = &head.shown_plan {
+            let stored = self.plan_or_empty(stack, Some(&shown.blob)).await?;
+            let blueprint = &stored.deployment.blueprint;
+            if blueprint.plan_only {
+                notes.clone_from(&blueprint.notes);
+            }
+            plan = Some(PlanStatus {
+                hash: shown.hash.clone(),
+                request: shown.request.clone(),
+                waits_because: shown.waits_because.clone(),
+                needs_explicit_approval: shown.explicit,
+                changes: stored.changes.clone(),
+                notes: blueprint.notes.iter().chain(&stored.notes).cloned().collect(),
+            });
+        }
+        notes.extend(head.notes);
+
+        let deployment = &deployed.deployment;
+        let output =
+            |id: &ResourceId, name: &str| records.get(deployment.bindings.get(id)?)?.output(name);
+        let outputs = deployment
+            .blueprint
+            .graph
+            .outputs
+            .iter()
+            .filter_map(|(name, value)| Some((name.clone(), resolve(value, &output)?)));
+        Ok(Status {
+            resources: resources(&in_view.deployment, &records, applying.is_some()),
+            outputs: outputs.collect(),
+            requests: head.requests.into_iter().rev().map(|request| request.status).collect(),
+            stack: head.stack,
+            state: head.state,
+            revision: head.revision,
+            paused: head.paused,
+            source: head.source_key,
+            plan,
+            leftovers: head.leftovers,
+            notes,
+            drift: head.drift,
+        })
+    }
+}
+
+fn resources(deployment: &Deployment, records: &Records, applying: bool) -> Vec<ResourceStatus> {
+    let describe = |id: &ResourceId, record: &Record| {
+        let state = match record.stage {
+            _ if deployment.kept.contains(&record.key) => ResourceState::Kept,
+            _ if record.delete_sent.is_some()
+                || (!applying && deployment.doomed.contains(&record.key)) =>
+            {
+                ResourceState::Deleting
+            }
+            _ if record.is_settled() => ResourceState::Ready,
+            Stage::Ready => ResourceState::Updating,
+            _ if record.before.is_some() => ResourceState::Updating,
+            _ => ResourceState::Creating,
+        };
+        ResourceStatus {
+            id: id.clone(),
+            kind: record.kind.clone(),
+            physical_id: record.physical_id.clone(),
+            state,
+        }
+    };
+    let declared = deployment.bindings.iter().map(|(id, key)| match records.get(key) {
+        Some(record) => describe(id, record),
+        None => ResourceStatus {
+            id: id.clone(),
+            kind: deployment.blueprint.graph.resources[id].kind.clone(),
+            physical_id: None,
+            state: if applying { ResourceState::Pending } else { ResourceState::Missing },
+        },
+    });
+    let bound: BTreeSet<_> = deployment.bindings.values().collect();
+    let others =
+        records.values().filter(|record| record.ghost.is_none() && !bound.contains(&record.key));
+    declared.chain(others.map(|record| describe(&record.id, record))).collect()
+}

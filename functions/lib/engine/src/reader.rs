@@ -1,0 +1,89 @@
+//! What the engine asks of the input formats.
+
+use async_trait::async_trait;
+use stackdrop_model::graph::{Pins, Source};
+use stackdrop_model::{Blueprint, Diagnostic, StackName};
+
+use crate::{Error, Result};
+
+/// The largest stack file or companion.
+pub const LARGEST_FILE: u64 = 8 * 1024 * 1024;
+
+/// Why a file of this size is refused, if it is.
+pub fn oversize(size: u64) -> Option<String> {
+    (size > LARGEST_FILE).then(|| "the file is larger than the limit of 8 MiB".to_owned())
+}
+
+pub struct Companion {
+    pub source: Source,
+    pub bytes: Vec<u8>,
+}
+
+/// The files beside a stack file.
+#[async_trait]
+pub trait Companions: Send + Sync {
+    /// Fetches the file at a path relative to the stack file, or says why there is none.
+    async fn fetch(&self, path: &str) -> Result<Result<Companion, String>>;
+}
+
+/// The key that a path in a stack file stands for.
+pub fn companion_key(stack_key: &str, path: &str) -> Result<String, String> {
+    let mut parts: Vec<_> = stack_key.split('/').collect();
+    parts.pop();
+    let outside = || format!("{path} must be a relative path that stays under stacks/");
+    if path.starts_with('/') {
+        return Err(outside());
+    }
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if parts.len() > 1 => drop(parts.pop()),
+            ".." => return Err(outside()),
+            name => parts.push(name),
+        }
+    }
+    Ok(parts.join("/"))
+}
+
+pub struct Input<'a> {
+    pub stack: &'a StackName,
+    pub bytes: &'a [u8],
+    pub pins: &'a Pins,
+    pub companions: &'a dyn Companions,
+}
+
+#[derive(Debug)]
+pub enum ReadError {
+    Invalid(Vec<Diagnostic>),
+    /// A lookup failed in a way that may pass.
+    Unavailable(String),
+}
+
+impl From<Error> for ReadError {
+    fn from(error: Error) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
+
+#[async_trait]
+pub trait Reader: Send + Sync {
+    /// Whether a `.json` object is a companion and not a stack.
+    fn is_companion(&self, bytes: &[u8]) -> bool;
+
+    /// Reads a file and makes its lookups. Changes nothing.
+    async fn read(&self, input: Input<'_>) -> Result<Blueprint, ReadError>;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::companion_key;
+
+    #[test]
+    fn companions_stay_under_stacks() {
+        let key = |path| companion_key("stacks/team/prod.yaml", path);
+        assert_eq!(key("./proxy.json").as_deref(), Ok("stacks/team/proxy.json"));
+        assert_eq!(key("../shared/boot.sh").as_deref(), Ok("stacks/shared/boot.sh"));
+        assert!(key("../../status/other.json").is_err());
+        assert!(key("/etc/hosts").is_err());
+    }
+}

@@ -1,0 +1,221 @@
+//! A run's life: forward, then either the commit and clean-up, or undo.
+
+mod drive;
+mod ending;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use stackdrop_model::pass::{Passes, Phase};
+use stackdrop_model::plan::{Plan, Records};
+use stackdrop_model::status::{Drift, Outcome, Revision, StackState};
+use stackdrop_model::{ResourceId, RunId};
+
+use crate::blobs::blob_key;
+use crate::head::{Announcement, Draft, Intent, Run, Watch};
+use crate::ports::{Key, Write};
+use crate::{Engine, Error, Result};
+
+fn minutes(count: u32) -> Duration {
+    Duration::from_secs(u64::from(count) * 60)
+}
+
+impl Engine {
+    pub(crate) async fn start(
+        &self,
+        draft: &mut Draft,
+        id: RunId,
+        request: &str,
+        intent: &Intent,
+        plan: Plan,
+    ) -> Result<()> {
+        let (head, now) = (&mut draft.head, self.now());
+        let deployed = self.plan_or_empty(&head.stack, head.deployed.as_ref()).await?;
+        let (old, new) = (&deployed.deployment.blueprint, &plan.deployment.blueprint);
+        let settings = new.settings();
+        let makes_revision = match intent {
+            Intent::Repair => false,
+            Intent::Upload(_) => {
+                !plan.changes.is_empty()
+                    || old.source.is_none()
+                    || old.settings != new.settings
+                    || old.graph.outputs != new.graph.outputs
+            }
+            _ => true,
+        };
+        if makes_revision {
+            let watched = matches!(intent, Intent::Upload(_)) && !settings.alarms.is_empty();
+            head.watch =
+                watched.then(|| Watch { alarms: settings.alarms.clone(), since: now, until: None });
+        }
+        head.state = match intent {
+            Intent::Rollback { .. } => StackState::RollingBack,
+            Intent::Destroy(_) | Intent::Forget => StackState::Destroying,
+            _ => StackState::Applying,
+        };
+        head.belongings.extend(new.belongings.iter().cloned());
+        head.notes.clear();
+        plan.notes.iter().for_each(|note| head.note(note));
+        head.unfinished = None;
+        head.end_request(request, Outcome::Running, Vec::new());
+        head.shown_plan.take_if(|shown| shown.waits_because.is_empty());
+        let run = Run {
+            id,
+            request: Some(request.to_owned()),
+            intent: Some(intent.clone()),
+            plan: Some(self.put_blob(&head.stack, plan).await?),
+            makes_revision,
+            phase: Phase::Forward,
+            pass: String::new(),
+            resumed: false,
+            skip: BTreeSet::new(),
+            deadline: now + minutes(settings.timeout_minutes),
+            undoes: settings.rollback_on_failure,
+            halted_by: Vec::new(),
+        };
+        self.enter(draft, run).await
+    }
+
+    /// Makes another undo pass for a stuck run, or another clean-up pass for leftovers and ghosts.
+    pub(crate) async fn resume(
+        &self,
+        draft: &mut Draft,
+        phase: Phase,
+        request: Option<&String>,
+        skip: BTreeSet<ResourceId>,
+    ) -> Result<()> {
+        let head = &mut draft.head;
+        let stuck = head
+            .unfinished
+            .clone()
+            .filter(|run| head.state == StackState::Stuck && run.phase == phase);
+        if let Some(request) = request {
+            head.end_request(request, Outcome::Running, Vec::new());
+            head.notes.clear();
+            if stuck.is_some() {
+                head.state = if phase == Phase::Undo {
+                    StackState::RollingBack
+                } else {
+                    StackState::Destroying
+                };
+            }
+        }
+        let run = stuck.unwrap_or_else(|| Run {
+            id: format!("cleanup-{}", head.sequence).into(),
+            request: None,
+            intent: None,
+            plan: head.deployed.clone(),
+            makes_revision: false,
+            phase,
+            pass: String::new(),
+            resumed: true,
+            skip: BTreeSet::new(),
+            deadline: self.now(),
+            undoes: false,
+            halted_by: Vec::new(),
+        });
+        let skip = run.skip.union(&skip).cloned().collect();
+        self.enter(draft, Run { request: request.cloned(), resumed: true, skip, ..run }).await
+    }
+
+    /// Stores the pass for the run's phase. A phase with nothing to do is passed at once.
+    async fn enter(&self, draft: &mut Draft, mut run: Run) -> Result<()> {
+        let stack = draft.head.stack.clone();
+        let (plan, records) = futures::try_join!(
+            self.plan_or_empty(&stack, run.plan.as_ref()),
+            self.records(&stack)
+        )?;
+        loop {
+            draft.head.sequence += 1;
+            let passes = self.passes(&run, &plan, &records, draft.head.sequence);
+            let pass = match run.phase {
+                Phase::Forward => passes.forward(),
+                Phase::Cleanup => passes.cleanup(run.resumed),
+                Phase::Undo => {
+                    let earlier = self.plan_or_empty(&stack, draft.head.deployed.as_ref()).await?;
+                    passes.undo(&earlier.deployment)
+                }
+            };
+            let pass = pass.map_err(Error::Corrupt)?;
+            if !pass.steps.is_empty() {
+                run.pass = self.put_blob(&stack, pass).await?;
+                draft.head.run = Some(run);
+                return Ok(());
+            }
+            if run.phase != Phase::Forward {
+                draft.head.end_run(run, &records, Vec::new(), self.now());
+                return Ok(());
+            }
+            self.commit(draft, &mut run, &plan);
+        }
+    }
+
+    fn passes<'a>(
+        &'a self,
+        run: &'a Run,
+        plan: &'a Plan,
+        records: &'a Records,
+        attempt: u64,
+    ) -> Passes<'a> {
+        Passes {
+            catalog: self.ports.cloud.catalog(),
+            run: &run.id,
+            attempt,
+            plan,
+            records,
+            skip: &run.skip,
+        }
+    }
+
+    /// The point of no return. It is part of one write of the head.
+    fn commit(&self, draft: &mut Draft, run: &mut Run, plan: &Plan) {
+        let (head, now, blueprint) = (&mut draft.head, self.now(), &plan.deployment.blueprint);
+        run.phase = Phase::Cleanup;
+        head.deployed.clone_from(&run.plan);
+        head.cleanup_tries = 0;
+        head.repair_asked = false;
+        if run.makes_revision || head.drift.findings.len() + head.drift.errors.len() > 0 {
+            head.drift = Drift::default();
+        }
+        let (Some(intent), Some(hash)) = (&run.intent, &run.plan) else { return };
+        match intent {
+            Intent::Repair => {}
+            Intent::Rollback { .. } => head.follows_rollback = true,
+            Intent::Upload(_) => head.follows_rollback &= !run.makes_revision,
+            _ => head.follows_rollback = false,
+        }
+        if !run.makes_revision {
+            return;
+        }
+        head.revision += 1;
+        if matches!(intent, Intent::Upload(_)) {
+            head.latest_upload_revision = head.revision;
+        }
+        if let Some(watch) = &mut head.watch {
+            watch.until = Some(now + minutes(blueprint.settings().watch_minutes));
+        }
+        let request = run
+            .request
+            .as_ref()
+            .and_then(|id| head.request_mut(id))
+            .map(|request| request.status.clone())
+            .unwrap_or_default();
+        let revision = Revision {
+            revision: head.revision,
+            trigger: intent.kind(),
+            request: request.id,
+            at: now,
+            by: request.by,
+            approved_by: request.approved_by,
+            reason: request.reason,
+            restores: if let Intent::Rollback { to } = intent { Some(*to) } else { None },
+            source: blueprint.source.clone(),
+            companions: blueprint.companions.clone(),
+            plan: blob_key(&head.stack, hash),
+        };
+        draft
+            .writes
+            .push(Write::put(Key::revision(&head.stack, head.revision), &(&revision, hash)));
+        head.announce(|_| Announcement::Revision(Box::new(revision)));
+    }
+}

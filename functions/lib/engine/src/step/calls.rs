@@ -1,0 +1,180 @@
+//! Makes the calls that jobs have decided on, and records each one's intent and result.
+
+use std::collections::BTreeMap;
+
+use stackdrop_model::record::Stage;
+use stackdrop_model::value::to_json;
+use stackdrop_model::{Identity, Record, Timestamp, diff};
+
+use super::job::{Call, Job, Next};
+use crate::cloud::{Cloud, Created, Fault, FaultKind, Scope, Subject};
+
+/// One call, and the jobs that it covers.
+pub(super) struct Batch {
+    pub call: Call,
+    pub jobs: Vec<usize>,
+    subjects: Vec<Subject>,
+    /// Each job's record before its intent, to go back to if the call plainly did nothing.
+    unsent: Vec<Record>,
+}
+
+pub(super) enum Reply {
+    /// With the fault of `finish`, if that failed.
+    Created(Vec<Created>, Option<Fault>),
+    Accepted,
+}
+
+/// Groups calls by the kind's batch key.
+pub(super) fn batches(jobs: &[Job], calls: Vec<(usize, Call)>) -> Vec<Batch> {
+    let mut batches: BTreeMap<_, Batch> = BTreeMap::new();
+    for (index, call) in calls {
+        let job = &jobs[index];
+        let Some(record) = &job.record else { continue };
+        let (spec, shared) = match call {
+            Call::Create | Call::Delete => {
+                (record.applied.clone(), job.context.schema.batch_key(&record.applied))
+            }
+            Call::Finish => (record.applied.clone(), None),
+            Call::Update(_) => (job.wanted(record), None),
+        };
+        let key = shared
+            .map_or_else(|| index.to_string(), |key| to_json(&(matches!(call, Call::Create), key)));
+        let batch = batches.entry(key).or_insert(Batch {
+            call,
+            jobs: Vec::new(),
+            subjects: Vec::new(),
+            unsent: Vec::new(),
+        });
+        let subject = job.subject(record, spec);
+        // A child that is declared twice is made once. The second job finds it by reading.
+        if batch
+            .subjects
+            .iter()
+            .all(|other| other.spec != subject.spec || other.physical_id != subject.physical_id)
+        {
+            batch.jobs.push(index);
+            batch.subjects.push(subject);
+            batch.unsent.push(record.clone());
+        }
+    }
+    batches.into_values().collect()
+}
+
+impl Batch {
+    pub fn verb(&self) -> &'static str {
+        match self.call {
+            Call::Create => "create",
+            Call::Finish | Call::Update(_) => "update",
+            Call::Delete => "delete",
+        }
+    }
+
+    /// Marks the records with what is about to be sent. If we die, it went out by `latest`.
+    pub fn intend(&self, jobs: &mut [Job], latest: Timestamp) {
+        for (&index, subject) in self.jobs.iter().zip(&self.subjects) {
+            let Some(record) = &mut jobs[index].record else { continue };
+            match &self.call {
+                Call::Create => record.create_sent = Some(latest),
+                Call::Finish => {}
+                Call::Update(update) => {
+                    record.attempted = Some(subject.spec.clone());
+                    record.overwritten =
+                        Some((latest, diff::roots(&update.live, &update.differences)));
+                }
+                Call::Delete => record.delete_sent = Some(latest),
+            }
+        }
+    }
+
+    /// Takes back the intent of a call that was never made.
+    pub fn withdraw(&self, jobs: &mut [Job]) {
+        for (&index, unsent) in self.jobs.iter().zip(&self.unsent) {
+            jobs[index].record = Some(unsent.clone());
+        }
+    }
+
+    pub async fn send(&self, cloud: &dyn Cloud, scope: Scope<'_>) -> Result<Reply, Fault> {
+        let subject = &self.subjects[0];
+        match &self.call {
+            Call::Create => {
+                let created = cloud.create(scope, &self.subjects).await?;
+                if created.len() != self.subjects.len() {
+                    return Err(Fault::new(
+                        FaultKind::Unknown,
+                        "",
+                        "the reply did not list all that was asked for",
+                    ));
+                }
+                let mut unfinished = None;
+                for (subject, created) in self.subjects.iter().zip(&created) {
+                    let subject = Subject {
+                        physical_id: Some(created.physical_id.clone()),
+                        ..subject.clone()
+                    };
+                    unfinished = cloud.finish(scope, &subject).await.err().or(unfinished);
+                }
+                return Ok(Reply::Created(created, unfinished));
+            }
+            Call::Finish => cloud.finish(scope, subject).await?,
+            Call::Update(update) => cloud.update(scope, subject, update).await?,
+            Call::Delete => cloud.delete(scope, &self.subjects).await?,
+        }
+        Ok(Reply::Accepted)
+    }
+
+    /// Records the reply for the job at `position` in this batch. `None` means "read it again now".
+    pub fn record(
+        &self,
+        job: &mut Job,
+        position: usize,
+        reply: &Result<Reply, Fault>,
+        now: Timestamp,
+    ) -> Option<Next> {
+        let record = job.record.as_mut()?;
+        let fault = match (&self.call, reply) {
+            (_, Ok(Reply::Created(created, unfinished))) => {
+                record.physical_id = Some(created[position].physical_id.clone());
+                record.outputs = created[position].outputs.clone();
+                (record.create_sent, record.created_at) = (None, Some(now));
+                record.stage =
+                    if unfinished.is_some() { Stage::Created } else { Stage::Configured };
+                tracing::info!(resource = %record.id, physical_id = record.physical_id, "created");
+                job.progress.faults = None;
+                unfinished.as_ref()
+            }
+            (Call::Finish, Ok(_)) => {
+                record.stage = Stage::Configured;
+                None
+            }
+            (call, Ok(_)) => {
+                if matches!(call, Call::Delete) {
+                    record.delete_sent = Some(now);
+                } else {
+                    record.applied = job.declared.clone();
+                    record.stage = Stage::Configured;
+                    record.overwritten.iter_mut().for_each(|(at, _)| *at = now);
+                }
+                tracing::info!(resource = %record.id, verb = self.verb(), "accepted");
+                job.progress.accepted =
+                    Some((now, job.progress.accepted.map_or(1, |(_, count)| count + 1)));
+                job.progress.faults = None;
+                None
+            }
+            (call, Err(fault)) => {
+                let unsent = &self.unsent[position];
+                let in_doubt = (fault.kind == FaultKind::Unknown).then_some(now);
+                match call {
+                    Call::Create => record.create_sent = in_doubt.or(unsent.create_sent),
+                    Call::Delete => record.delete_sent = in_doubt.or(unsent.delete_sent),
+                    // An update is several calls, so even a refusal may follow a change.
+                    Call::Update(_) | Call::Finish => {}
+                }
+                job.progress.doubted |= matches!(call, Call::Create)
+                    && in_doubt.is_some()
+                    && job.context.schema.identity != Identity::Token;
+                Some(fault)
+            }
+        };
+        fault.map(|fault| job.suffer(fault, now))
+    }
+}

@@ -1,0 +1,95 @@
+//! Sets a job on its way, according to its task's goal.
+
+use stackdrop_model::pass::{Goal, Phase, Target};
+use stackdrop_model::plan::Records;
+use stackdrop_model::value::resolve_fields;
+use stackdrop_model::{Identity, Observed, Record, ResourceId, Timestamp};
+
+use super::item::TaskState;
+use super::job::{Job, Next};
+
+impl Job<'_> {
+    /// Resolves the target, and ends a task that needs no call at all.
+    pub fn prepare(&mut self, records: &Records) {
+        match &self.task.goal {
+            Goal::Present(target) => self.prepare_target(target, records),
+            Goal::Absent(stray) => {
+                self.record = self.record.take().or_else(|| stray.as_deref().cloned());
+                self.record.take_if(|record| {
+                    record.physical_id.is_none()
+                        && record.create_sent.is_none()
+                        && record.ghost.is_none()
+                });
+                if self.record.is_none() {
+                    self.end(TaskState::Done);
+                }
+            }
+            Goal::Forgotten => {
+                let left = self.record.take().filter(|record| record.physical_id.is_some());
+                if self.context.schema.identity != Identity::Shared {
+                    self.progress.note = left.map(|record| {
+                        format!(
+                            "{} was left in the cloud, and is no longer recorded",
+                            record.describe()
+                        )
+                    });
+                }
+                self.end(TaskState::Done);
+            }
+        }
+    }
+
+    fn prepare_target(&mut self, target: &Target, records: &Records) {
+        let pass = self.context.pass;
+        let output =
+            |id: &ResourceId, name: &str| records.get(target.inputs.get(id)?)?.output(name);
+        let declared = resolve_fields(&target.fields, &output)
+            .ok_or_else(|| "a resource that it refers to does not exist".to_owned());
+        let declared = declared.and_then(|fields| self.context.schema.canonical(fields));
+        let untouched = self.record.as_ref().filter(|record| {
+            pass.phase == Phase::Undo
+                && !target.may_create
+                && record.before.as_ref().is_none_or(|before| before.run != pass.run)
+        });
+        // Undo visits what depends on a restored resource, in case its inputs have changed.
+        let unaffected = untouched.is_some_and(|record| {
+            record.made_by.as_ref() != Some(&pass.run)
+                && self.progress == Default::default()
+                && record.attempted.is_none()
+                && declared.as_ref().ok().is_none_or(|declared| *declared == record.applied)
+        });
+        match declared {
+            _ if unaffected => drop(self.end(TaskState::Done)),
+            Err(problem) => drop(self.fail(&problem)),
+            Ok(declared) => {
+                self.declared = declared;
+                if self.record.as_ref().is_none_or(|record| {
+                    record.physical_id.is_none() && record.create_sent.is_none()
+                }) {
+                    self.record = Some(self.fresh_record(target));
+                }
+            }
+        }
+    }
+
+    /// A first create that is found again by its tag has nothing to look for beforehand.
+    pub fn needs_read(&self) -> bool {
+        let is_first_create = |record: &Record| {
+            record.physical_id.is_none() && record.create_sent.is_none() && record.ghost.is_none()
+        };
+        let by_tag = matches!(self.context.schema.identity, Identity::Tag | Identity::Token);
+        self.record
+            .as_ref()
+            .is_some_and(|record| !(by_tag && is_first_create(record)) || self.progress.doubted)
+    }
+
+    pub fn decide(&mut self, found: Vec<Observed>, now: Timestamp) -> Next {
+        let Some(mut record) = self.record.take() else { return self.end(TaskState::Done) };
+        let next = match &self.task.goal {
+            Goal::Present(target) => Some(self.converge(&mut record, target, found, now)),
+            Goal::Absent(_) | Goal::Forgotten => self.remove(&mut record, found, now),
+        };
+        self.record = next.is_some().then_some(record);
+        next.unwrap_or_else(|| self.end(TaskState::Done))
+    }
+}

@@ -1,0 +1,135 @@
+//! One task in a worker's hands. Its decisions are pure: they change only the job.
+
+use std::time::Duration;
+
+use stackdrop_model::diagnostic::shorten;
+use stackdrop_model::pass::{Pass, Task};
+use stackdrop_model::record::{Ghost, STACK_TAG, TOKEN_TAG};
+use stackdrop_model::value::tags_of;
+use stackdrop_model::{Fields, Identity, Record, Schema, StackName, Timestamp};
+
+use super::item::{Progress, TaskState};
+use super::waiting;
+use crate::cloud::{Fault, Subject, Update};
+
+/// How long a create that seemed not to happen is still looked for.
+const HAUNTING: Duration = Duration::from_secs(600);
+
+/// What all the jobs of a step share.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub stack: &'a StackName,
+    pub pass: &'a Pass,
+    pub schema: &'a Schema,
+    pub region: &'a str,
+    pub started_at: Timestamp,
+}
+
+pub(super) enum Call {
+    Create,
+    Finish,
+    Update(Update),
+    Delete,
+}
+
+pub(super) enum Next {
+    Call(Call),
+    Wait(Duration),
+    Over,
+}
+
+pub(super) struct Job<'a> {
+    pub context: Context<'a>,
+    pub task: &'a Task,
+    pub progress: Progress,
+    /// `None` once it is dropped.
+    pub record: Option<Record>,
+    /// The record as the table has it.
+    pub stored: Option<Record>,
+    /// A ghost that has yet to be stored.
+    pub ghost: Option<Record>,
+    /// The target's fields, resolved and canonical.
+    pub declared: Fields,
+    /// The token for a resource that this pass makes.
+    pub fresh_token: String,
+}
+
+impl Job<'_> {
+    pub fn subject(&self, record: &Record, spec: Fields) -> Subject {
+        let Context { stack, schema, started_at, .. } = self.context;
+        let mut tags = tags_of(&spec);
+        if schema.identity != Identity::Shared {
+            tags.insert(STACK_TAG.into(), stack.to_string());
+        }
+        // Children are made many to a call, so they cannot each have a tag of their own.
+        if !matches!(schema.identity, Identity::Shared | Identity::Child) {
+            tags.insert(TOKEN_TAG.into(), record.token.clone());
+        }
+        Subject { spec, tags, since: Some(started_at), ..record.into() }
+    }
+
+    pub fn end(&mut self, state: TaskState) -> Next {
+        self.progress.state = state;
+        self.progress.waiting_for = None;
+        Next::Over
+    }
+
+    pub fn fail(&mut self, message: &str) -> Next {
+        tracing::warn!(resource = %self.task.id, message, "failed");
+        self.end(TaskState::Failed(shorten(message, 600)))
+    }
+
+    /// Waits for the cloud, which usually takes `usual_seconds`, up to a bound.
+    pub fn poll(&mut self, reason: &str, usual_seconds: u32, now: Timestamp) -> Next {
+        let elapsed = waiting::between(self.context.started_at, now);
+        if elapsed > waiting::longest_wait(usual_seconds) {
+            let minutes = elapsed.as_secs() / 60;
+            return self.fail(&format!(
+                "gave up after {minutes} minutes: {reason}. Look at the resource, then retry"
+            ));
+        }
+        self.progress.waiting_for = Some(shorten(reason, 200));
+        let created_at = self.record.as_ref().and_then(|record| record.created_at);
+        let last_call = self.progress.accepted.map(|(at, _)| at).or(created_at).unwrap_or_default();
+        Next::Wait(waiting::next_poll(
+            waiting::between(last_call.max(self.context.started_at), now),
+            usual_seconds,
+        ))
+    }
+
+    /// Waits until a read can be believed, looking now and then in case the answer comes sooner.
+    pub fn await_settling(&mut self, until: Timestamp, now: Timestamp) -> Next {
+        self.progress.waiting_for = Some("the cloud's reads to catch up".into());
+        let elapsed = waiting::between(self.context.started_at, now)
+            .clamp(Duration::from_secs(1), Duration::from_secs(10));
+        Next::Wait(elapsed.min(waiting::between(now, until)))
+    }
+
+    pub fn suffer(&mut self, fault: &Fault, now: Timestamp) -> Next {
+        let (since, count) =
+            self.progress.faults.map_or((now, 1), |(since, count)| (since, count + 1));
+        self.progress.faults = Some((since, count));
+        let may_be_our_own = self.progress.doubted
+            || matches!(self.context.schema.identity, Identity::Child | Identity::Shared);
+        let lasted = waiting::between(since, now);
+        if lasted >= waiting::patience(fault.kind, may_be_our_own) {
+            return match count {
+                1 => self.fail(&fault.to_string()),
+                _ => self.fail(&format!("{fault} (after {count} tries in {} s)", lasted.as_secs())),
+            };
+        }
+        tracing::info!(resource = %self.task.id, %fault, "will try again");
+        self.progress.waiting_for = Some(shorten(&fault.to_string(), 200));
+        Next::Wait(waiting::backoff(fault.kind, count))
+    }
+
+    /// Gives up on a create whose result is unknown, leaving a ghost to look for it later.
+    pub fn leave_ghost(&mut self, record: &Record, now: Timestamp) {
+        self.ghost = Some(Record {
+            key: format!("{}~{}", record.key, record.token).into(),
+            create_sent: None,
+            ghost: Some(Ghost { of: record.key.clone(), until: now + HAUNTING }),
+            ..record.clone()
+        });
+    }
+}

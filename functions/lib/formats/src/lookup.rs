@@ -1,0 +1,60 @@
+//! What readers ask of AWS before a plan. `None` always means "there is no such thing".
+
+use async_trait::async_trait;
+use stackdrop_engine::cloud::Fault;
+
+/// Where stackdrop is installed.
+#[derive(Clone, Debug)]
+pub struct Home {
+    pub partition: String,
+    pub account: String,
+    pub region: String,
+    pub bucket: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct KmsKey {
+    pub arn: String,
+    /// As KMS names it: `Enabled`, `Disabled`, `PendingDeletion` and so on.
+    pub state: String,
+    pub symmetric: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Subnet {
+    pub vpc: String,
+    pub zone: String,
+    pub vpc_blocks: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Image {
+    pub id: String,
+    pub root_device: String,
+    pub architecture: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Bucket {
+    Ours { region: String },
+    Anothers,
+}
+
+pub type Found<T> = Result<Option<T>, Fault>;
+
+#[async_trait]
+pub trait Lookup: Send + Sync {
+    fn home(&self) -> &Home;
+    async fn zones(&self, region: &str) -> Found<Vec<String>>;
+    /// By id, ARN or alias.
+    async fn key(&self, region: &str, key: &str) -> Found<KmsKey>;
+    async fn subnet(&self, region: &str, id: &str) -> Found<Subnet>;
+    async fn vpc_of_group(&self, region: &str, id: &str) -> Found<String>;
+    async fn parameter(&self, region: &str, name: &str) -> Found<String>;
+    async fn image(&self, region: &str, id: &str) -> Found<Image>;
+    async fn architectures(&self, region: &str, instance_type: &str) -> Found<Vec<String>>;
+    /// The secret's ARN.
+    async fn secret(&self, region: &str, name: &str) -> Found<String>;
+    async fn policy(&self, region: &str, arn: &str) -> Found<()>;
+    async fn bucket(&self, region: &str, name: &str) -> Found<Bucket>;
+}

@@ -1,0 +1,210 @@
+//! Comparing what is declared with what is live. Plans, steps and drift checks all use this.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::schema::covers;
+use crate::{Fields, Observed, Schema, value};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Difference {
+    pub field: String,
+    pub before: Value,
+    pub after: Value,
+}
+
+impl Difference {
+    /// The top-level field that this lies in.
+    pub fn root(&self) -> &str {
+        self.field.split('.').next().unwrap_or_default()
+    }
+
+    pub fn grows(&self, schema: &Schema) -> bool {
+        self.before.is_number() && self.sizes(schema).is_some_and(|(before, after)| after > before)
+    }
+
+    pub fn shrinks(&self, schema: &Schema) -> bool {
+        self.sizes(schema).is_some_and(|(before, after)| after < before)
+    }
+
+    pub fn forces_replacement(&self, schema: &Schema) -> bool {
+        covers(schema.replaces, &self.field)
+            || (covers(schema.replaces_once_set, &self.field) && !self.before.is_null())
+            || self.shrinks(schema)
+    }
+
+    fn sizes(&self, schema: &Schema) -> Option<(i64, i64)> {
+        self.before.as_i64().zip(self.after.as_i64()).filter(|_| covers(schema.grows, &self.field))
+    }
+}
+
+/// A resource's live fields in the declared form, without the tags that are other people's.
+pub fn live_fields(
+    schema: &Schema,
+    observed: &Observed,
+    declared: &Fields,
+    ignore_tags: &[String],
+) -> Fields {
+    let mut live = observed.fields.clone();
+    for (name, value) in declared {
+        if !live.contains_key(name) || schema.unread.contains(&name.as_str()) {
+            live.insert(name.clone(), value.clone());
+        }
+    }
+    if schema.tagged {
+        live.insert("tags".into(), value::to_fields(&observed.tags).into());
+    }
+    for name in schema.other_tags.iter().chain(&["tags"]) {
+        if let Some(Value::Object(tags)) = live.get_mut(*name) {
+            let is_declared =
+                |key: &str| declared.get(*name).is_some_and(|tags| tags.get(key).is_some());
+            tags.retain(|key, _| is_declared(key) || !is_ignored(key, ignore_tags));
+        }
+    }
+    live
+}
+
+fn is_ignored(key: &str, patterns: &[String]) -> bool {
+    key.starts_with("aws:")
+        || key.starts_with("stackdrop:")
+        || patterns.iter().any(|pattern| matches(pattern, key))
+}
+
+fn matches(pattern: &str, text: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let Some(rest) = parts.next().and_then(|prefix| text.strip_prefix(prefix)) else {
+        return false;
+    };
+    let Some(suffix) = parts.next_back() else {
+        return rest.is_empty();
+    };
+    let after = |rest: &'_ str, part| rest.find(part).map(|at| at + str::len(part));
+    let rest = parts.try_fold(rest, |rest, part| after(rest, part).map(|end| &rest[end..]));
+    rest.is_some_and(|rest| rest.ends_with(suffix))
+}
+
+/// How `live` differs from `target`. A field that is left to the cloud matches any value.
+pub fn from_live(schema: &Schema, live: &Fields, target: &Fields) -> Vec<Difference> {
+    let mut found = between(schema, live, target);
+    found.retain(|difference| {
+        !(difference.after.is_null() && covers(schema.computed, &difference.field))
+    });
+    found
+}
+
+/// How two declarations differ.
+pub fn between(schema: &Schema, before: &Fields, after: &Fields) -> Vec<Difference> {
+    let mut found = Vec::new();
+    walk("", before, after, &mut found);
+    found.retain(|difference| !covers(schema.uncompared, &difference.field));
+    found
+}
+
+/// What must be written to reach `target`. Reads can lag, so what was last sent counts as well.
+pub fn needed<'a>(
+    schema: &Schema,
+    live: &Fields,
+    sent: impl IntoIterator<Item = &'a Fields>,
+    target: &Fields,
+) -> Vec<Difference> {
+    let mut found = from_live(schema, live, target);
+    for difference in sent.into_iter().flat_map(|sent| between(schema, sent, target)) {
+        // Writing down what is already so, in a field that cannot be written, changes nothing.
+        let already_so = difference.forces_replacement(schema) && !difference.after.is_null();
+        if !already_so && found.iter().all(|known| known.field != difference.field) {
+            found.push(difference);
+        }
+    }
+    found
+}
+
+fn walk(prefix: &str, before: &Fields, after: &Fields, found: &mut Vec<Difference>) {
+    let empty = Fields::new();
+    for name in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
+        let [old, new] = [before, after].map(|fields| fields.get(name).unwrap_or(&Value::Null));
+        if old == new {
+            continue;
+        }
+        let field = format!("{prefix}{name}");
+        if [old, new].iter().all(|side| side.is_object() || side.is_null()) {
+            let [old, new] = [old, new].map(|side| side.as_object().unwrap_or(&empty));
+            walk(&format!("{field}."), old, new, found);
+        } else {
+            found.push(Difference { field, before: old.clone(), after: new.clone() });
+        }
+    }
+}
+
+/// The top-level fields of `fields` in which `differences` lie.
+pub fn roots(fields: &Fields, differences: &[Difference]) -> Fields {
+    let entry = |difference: &Difference| {
+        (difference.root().to_owned(), fields.get(difference.root()).cloned().unwrap_or_default())
+    };
+    differences.iter().map(entry).collect()
+}
+
+/// Sets a possibly nested field, if what holds it exists.
+pub fn set(fields: &mut Fields, path: &str, value: Value) {
+    match path.split_once('.') {
+        None => drop(fields.insert(path.into(), value)),
+        Some((outer, rest)) => {
+            if let Some(Value::Object(inner)) = fields.get_mut(outer) {
+                set(inner, rest, value);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::Identity;
+    use crate::value::to_fields;
+
+    const DISK: Schema = Schema {
+        computed: &["key"],
+        replaces: &["key"],
+        ..Schema::new("test/Disk", Identity::Token)
+    };
+
+    #[test]
+    fn patterns_match_whole_keys() {
+        for (pattern, key, expected) in [
+            ("backup-*", "backup-daily", true),
+            ("backup", "backup-daily", false),
+            ("*-owner", "team-owner", true),
+            ("a*b*c", "a-b-b-c", true),
+            ("ab*b", "ab", false),
+        ] {
+            assert_eq!(matches(pattern, key), expected, "{pattern} {key}");
+        }
+    }
+
+    #[test]
+    fn a_declared_tag_is_compared_even_if_a_pattern_covers_it() {
+        let tags = [("aws:x", "1"), ("backup-a", "1"), ("backup-b", "2")];
+        let tags = tags.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
+        let declared = to_fields(json!({"tags": {"backup-b": "1"}}));
+        let live = live_fields(
+            &DISK,
+            &Observed { tags, ..Observed::default() },
+            &declared,
+            &["backup-*".into()],
+        );
+        let expected =
+            Difference { field: "tags.backup-b".into(), before: json!("2"), after: json!("1") };
+        assert_eq!(from_live(&DISK, &live, &declared), [expected]);
+    }
+
+    #[test]
+    fn unsetting_a_computed_field_is_a_change_but_never_setting_it_is_not() {
+        let (set, unset) = (to_fields(json!({"key": "k"})), to_fields(json!({"key": null})));
+        assert_eq!(needed(&DISK, &set, [&unset], &unset), []);
+        assert_eq!(needed(&DISK, &set, [&unset], &set), []);
+        assert_eq!(needed(&DISK, &set, [&set], &unset).len(), 1);
+    }
+}

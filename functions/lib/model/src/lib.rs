@@ -1,0 +1,24 @@
+//! Values, schemas, graphs, diffs and plans. Nothing here does I/O or reads a clock.
+
+pub mod approval;
+pub mod diagnostic;
+pub mod diff;
+pub mod graph;
+pub mod names;
+pub mod pass;
+pub mod plan;
+pub mod planner;
+pub mod record;
+pub mod schema;
+pub mod settings;
+pub mod status;
+pub mod value;
+
+pub use diagnostic::{Diagnostic, Position};
+pub use graph::{Blueprint, Graph, Resource};
+pub use jiff::Timestamp;
+pub use names::{RecordKey, ResourceId, RunId, StackName, digest};
+pub use record::{Condition, Observed, Record, Sighting};
+pub use schema::{Catalog, Identity, Pace, Schema};
+pub use settings::Settings;
+pub use value::{Fields, Outputs, Tags};

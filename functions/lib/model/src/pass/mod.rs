@@ -1,0 +1,91 @@
+//! A pass is one sweep over a stack: forward, undo or clean-up. It is a graph of steps, and a
+//! step is a set of like tasks that one message stands for.
+
+mod steps;
+mod tasks;
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::tasks::Passes;
+use crate::plan::Bindings;
+use crate::record::Links;
+use crate::{Fields, Record, RecordKey, ResourceId, RunId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Phase {
+    /// Towards the plan. The first failure halts it.
+    Forward,
+    /// Back to the before-images. A failure holds up only what depends on it.
+    Undo,
+    /// The deletes after the commit. Failures become leftovers.
+    Cleanup,
+}
+
+/// What an edge waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Milestone {
+    Exists,
+    /// Ready, gone, or failed.
+    Finished,
+}
+
+/// What a resource that is to exist should be.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Target {
+    pub fields: Fields,
+    /// The record behind each id that `fields` refer to.
+    pub inputs: Bindings,
+    pub links: Links,
+    pub may_create: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Goal {
+    Present(Target),
+    /// Holds the record to start from, for a stray.
+    Absent(Option<Box<Record>>),
+    /// The record goes, and the resource is left alone.
+    Forgotten,
+}
+
+/// The engine's one verb: bring a resource to a goal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub key: RecordKey,
+    pub id: ResourceId,
+    pub goal: Goal,
+    /// If one of these tasks fails, this one is not tried.
+    pub after: BTreeSet<RecordKey>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub kind: String,
+    pub region: String,
+    pub tasks: Vec<Task>,
+    /// Earlier steps by number, in rising order.
+    pub after: Vec<(usize, Milestone)>,
+    /// The steps that wait for this one, the longest path first.
+    pub next: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Pass {
+    pub run: RunId,
+    pub phase: Phase,
+    /// Tells apart two passes that do the same work, since a pass is named by its hash.
+    pub attempt: u64,
+    pub steps: Vec<Step>,
+    /// The steps that wait for nothing, the longest path first.
+    pub first: Vec<usize>,
+    /// The kinds and physical ids of what stays, which no delete may touch.
+    pub in_use: BTreeSet<(String, String)>,
+    pub ignore_tags: Vec<String>,
+}

@@ -1,0 +1,354 @@
+//! Pairs each declared resource with a record, and works out what must change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Planner, Purpose};
+use crate::diff::{self, Difference};
+use crate::graph::MOST_RESOURCES;
+use crate::names::fingerprint;
+use crate::plan::{Action, Bindings, Change, Plan, Risk, links};
+use crate::value::{UNKNOWN, resolve_fields, text};
+use crate::{
+    Blueprint, Diagnostic, Fields, Record, RecordKey, Resource, ResourceId, Schema, Sighting,
+};
+
+/// The fields of each resource that gets a new record.
+pub(super) type Wanted = BTreeMap<ResourceId, Fields>;
+
+/// `evicted` holds the records that must be replaced because they block another's deletion.
+pub(super) fn match_resources(
+    planner: &Planner,
+    target: &Blueprint,
+    evicted: &BTreeSet<RecordKey>,
+) -> Result<(Plan, Wanted), Vec<Diagnostic>> {
+    let graph = &target.graph;
+    let refuse = |message| vec![Diagnostic::new(message)];
+    if graph.resources.len() > MOST_RESOURCES {
+        return Err(refuse(format!("a stack may hold at most {MOST_RESOURCES} resources")));
+    }
+    let mut matcher = Matcher::new(planner, target, evicted).map_err(refuse)?;
+    let mut errors = Vec::new();
+    for id in graph.order().map_err(refuse)? {
+        if let Err(Refusal { field, message }) = matcher.add(id, &graph.resources[id]) {
+            let at =
+                target.origins.get(&format!("{id}.{field}")).or(target.origins.get(id.as_str()));
+            errors.push(Diagnostic { message: format!("{id}: {message}"), at: at.copied() });
+            matcher.failed.insert(id.clone());
+        }
+    }
+    if errors.is_empty() { Ok((matcher.plan, matcher.wanted)) } else { Err(errors) }
+}
+
+struct Refusal {
+    field: String,
+    message: String,
+}
+
+impl From<String> for Refusal {
+    fn from(message: String) -> Self {
+        Self { field: String::new(), message }
+    }
+}
+
+/// A record that could realise a resource, and how it falls short.
+struct Fit<'a> {
+    record: &'a Record,
+    exists: bool,
+    differences: Vec<Difference>,
+    hand_made: Vec<Difference>,
+    /// Why it cannot be changed in place.
+    unfit: Option<Refusal>,
+}
+
+struct Matcher<'a> {
+    planner: &'a Planner<'a>,
+    evicted: &'a BTreeSet<RecordKey>,
+    ignore_tags: Vec<String>,
+    /// The record that each id has now, once renames are applied.
+    inherited: Bindings,
+    /// Records that no id has: kept data, and what a failed run left.
+    spare: BTreeMap<&'a ResourceId, Vec<&'a Record>>,
+    updated: BTreeSet<ResourceId>,
+    failed: BTreeSet<ResourceId>,
+    wanted: Wanted,
+    plan: Plan,
+}
+
+impl<'a> Matcher<'a> {
+    fn new(
+        planner: &'a Planner,
+        target: &Blueprint,
+        evicted: &'a BTreeSet<RecordKey>,
+    ) -> Result<Self, String> {
+        let inherited = inherited_bindings(planner, target)?;
+        let bound: BTreeSet<_> = inherited.values().collect();
+        let mut spare: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for record in planner.records.values() {
+            let usable = record.made_by.is_some() && record.delete_sent.is_none();
+            let live = matches!(planner.sighting(&record.key), Sighting::Found(_));
+            let was_kept = planner.current.kept.contains(&record.key);
+            if usable && (live || was_kept) && !bound.contains(&record.key) {
+                spare.entry(&record.id).or_default().push(record);
+            }
+        }
+        let mut plan = Plan::default();
+        plan.deployment.blueprint = target.clone();
+        Ok(Self {
+            planner,
+            evicted,
+            ignore_tags: target.settings().ignore_tags,
+            inherited,
+            spare,
+            updated: BTreeSet::new(),
+            failed: BTreeSet::new(),
+            wanted: Wanted::new(),
+            plan,
+        })
+    }
+
+    fn add(&mut self, id: &ResourceId, resource: &Resource) -> Result<(), Refusal> {
+        if resource.dependencies().any(|(other, _)| self.failed.contains(&other)) {
+            // Anything said of this one would only echo its dependency's error.
+            self.failed.insert(id.clone());
+            return Ok(());
+        }
+        let schema = self.planner.catalog.get(&resource.kind)?;
+        let resolved =
+            resolve_fields(&resource.fields, &|other, name| Some(self.output(other, name)));
+        let want = schema.canonical(resolved.unwrap_or_default())?;
+
+        let inherited = self.inherited.get(id).and_then(|key| self.planner.records.get(key));
+        let candidates =
+            inherited.into_iter().chain(self.spare.get(id).into_iter().flatten().copied());
+        let mut fits: Vec<_> = candidates
+            .collect::<Vec<_>>()
+            .into_iter()
+            .map(|record| self.fit(id, resource, schema, &want, record))
+            .collect::<Result<_, _>>()?;
+        let usable = fits.iter().position(|fit| fit.unfit.is_none()).unwrap_or(0);
+        match (usable < fits.len()).then(|| fits.swap_remove(usable)) {
+            Some(fit) if fit.exists && fit.unfit.is_none() => {
+                self.update(id, resource, schema, fit)
+            }
+            Some(fit) if fit.exists => return self.replace(id, schema, want, fit),
+            gone => self.create(id, schema, want, gone),
+        }
+        Ok(())
+    }
+
+    fn output(&self, id: &ResourceId, name: &str) -> String {
+        let record =
+            self.plan.deployment.bindings.get(id).and_then(|key| self.planner.records.get(key));
+        let is_stable = |record: &&Record| {
+            let volatile = self
+                .planner
+                .catalog
+                .get(&record.kind)
+                .is_ok_and(|schema| schema.volatile_outputs.contains(&name));
+            !self.plan.create.contains(id) && (!volatile || !self.updated.contains(id))
+        };
+        record
+            .filter(is_stable)
+            .and_then(|record| record.output(name))
+            .unwrap_or_else(|| UNKNOWN.into())
+    }
+
+    fn fit(
+        &mut self,
+        id: &ResourceId,
+        resource: &Resource,
+        schema: &Schema,
+        want: &Fields,
+        record: &'a Record,
+    ) -> Result<Fit<'a>, Refusal> {
+        let live = match self.planner.sighting(&record.key) {
+            Sighting::Found(observed) => {
+                Some(diff::live_fields(schema, observed, &record.applied, &self.ignore_tags))
+            }
+            Sighting::Missing => None,
+            Sighting::Unknown(why) => return Err(format!("it could not be read: {why}").into()),
+        };
+        let mut fit = Fit {
+            record,
+            exists: live.is_some(),
+            differences: Vec::new(),
+            hand_made: Vec::new(),
+            unfit: None,
+        };
+        for (field, old, new) in
+            [("kind", &record.kind, &resource.kind), ("region", &record.region, &resource.region)]
+        {
+            if old != new {
+                let message = format!("its {field} changes from {old} to {new}");
+                return Ok(Fit { unfit: Some(Refusal { field: field.into(), message }), ..fit });
+            }
+        }
+        let live = live.as_ref().unwrap_or(&record.applied);
+        let sent = [Some(&record.applied), record.attempted.as_ref()];
+        fit.differences = diff::needed(schema, live, sent.into_iter().flatten(), want);
+        if record.is_settled() {
+            fit.hand_made = diff::from_live(schema, live, &record.applied);
+        }
+        if fit.exists && schema.holds_data && self.planner.purpose != Purpose::Upload {
+            for shrink in fit.differences.extract_if(.., |difference| difference.shrinks(schema)) {
+                self.keep_size(id, shrink);
+            }
+        }
+        fit.unfit =
+            fit.differences.iter().find(|difference| difference.forces_replacement(schema)).map(
+                |difference| {
+                    let verb = if difference.shrinks(schema) {
+                        "cannot shrink"
+                    } else {
+                        "cannot change in place"
+                    };
+                    let (before, after) = (text(&difference.before), text(&difference.after));
+                    Refusal {
+                        field: difference.field.clone(),
+                        message: format!("{} {verb} from {before} to {after}", difference.field),
+                    }
+                },
+            );
+        if fit.unfit.is_none() && self.evicted.contains(&record.key) {
+            fit.unfit = Some(
+                "it stands in the way of a resource that must be deleted first".to_owned().into(),
+            );
+        }
+        Ok(fit)
+    }
+
+    /// Going back must not fail on a size that has grown, so the new revision declares the size as it is.
+    fn keep_size(&mut self, id: &ResourceId, shrink: Difference) {
+        self.plan.notes.push(format!(
+            "{id}: {} stays {}, since it cannot shrink to {}",
+            shrink.field, shrink.before, shrink.after
+        ));
+        if let Some(resource) = self.plan.deployment.blueprint.graph.resources.get_mut(id) {
+            diff::set(&mut resource.fields, &shrink.field, shrink.before);
+        }
+    }
+
+    fn update(&mut self, id: &ResourceId, resource: &Resource, schema: &Schema, fit: Fit) {
+        let record = fit.record;
+        self.plan.deployment.bindings.insert(id.clone(), record.key.clone());
+        let relinked = links(schema, resource, &self.plan.deployment.bindings) != record.links;
+        let renamed = record.id != *id;
+        // A child that was removed and added again by hand has a new id to record.
+        let refound = matches!(self.planner.sighting(&record.key), Sighting::Found(live) if record.physical_id.as_ref() != Some(&live.physical_id));
+        if relinked || renamed || refound || !record.is_settled() || !fit.differences.is_empty() {
+            self.plan.converge.insert(id.clone());
+        }
+        if !record.is_settled() || !fit.differences.is_empty() {
+            self.updated.insert(id.clone());
+        }
+        let mut change = Change::new(id, schema.kind, Action::Move, Some(record));
+        change.because = renamed.then(|| format!("it was called {}", record.id));
+        if !fit.differences.is_empty() {
+            change.action = Action::Update;
+        } else if !renamed {
+            return;
+        }
+        if fit.differences.iter().any(|difference| {
+            fit.hand_made.iter().any(|by_hand| {
+                by_hand.field == difference.field && by_hand.before != difference.after
+            })
+        }) {
+            change.risks.push(Risk::OverwritesHandMadeChange);
+        }
+        if let Some(growth) = fit.differences.iter().find(|difference| difference.grows(schema)) {
+            change.undo_cannot_restore =
+                Some(format!("{}, which cannot shrink again", growth.field));
+            change.risks.push(Risk::Irreversible);
+        }
+        self.plan.changes.push(Change { fields: fit.differences, ..change });
+    }
+
+    fn replace(
+        &mut self,
+        id: &ResourceId,
+        schema: &Schema,
+        want: Fields,
+        fit: Fit,
+    ) -> Result<(), Refusal> {
+        let Refusal { field, message } = fit.unfit.unwrap_or_else(|| String::new().into());
+        if self.planner.catalog.get(&fit.record.kind)?.holds_data {
+            let message = format!(
+                "{message}. That would take a new resource, and this one holds data, so it is never replaced"
+            );
+            return Err(Refusal { field, message });
+        }
+        self.plan.changes.push(Change {
+            fields: fit.differences,
+            because: Some(message),
+            risks: vec![Risk::Replaces],
+            ..Change::new(id, schema.kind, Action::Replace, Some(fit.record))
+        });
+        self.bind_new(id, want);
+        Ok(())
+    }
+
+    fn create(&mut self, id: &ResourceId, schema: &Schema, want: Fields, gone: Option<Fit>) {
+        let mut change = Change::new(id, schema.kind, Action::Create, None);
+        change.fields = diff::between(schema, &Fields::new(), &want);
+        let existed = gone.is_some() || self.inherited.contains_key(id);
+        if existed {
+            change.because = Some("it was deleted outside stackdrop".into());
+            change.risks.push(Risk::OverwritesHandMadeChange);
+        }
+        if schema.holds_data && (existed || matches!(self.planner.purpose, Purpose::Rollback(_))) {
+            change.because = Some("its data is gone, so it starts empty".into());
+            change.risks.push(Risk::RemakesLostData);
+        }
+        self.plan.changes.push(change);
+        match gone.filter(|fit| fit.unfit.is_none()) {
+            Some(fit) => self.bind(id, fit.record.key.clone()),
+            None => self.bind_new(id, want),
+        }
+    }
+
+    fn bind_new(&mut self, id: &ResourceId, want: Fields) {
+        self.bind(id, format!("{id}#{}", fingerprint(self.planner.run, 8)).into());
+        self.wanted.insert(id.clone(), want);
+    }
+
+    fn bind(&mut self, id: &ResourceId, key: RecordKey) {
+        self.plan.deployment.bindings.insert(id.clone(), key);
+        self.plan.converge.insert(id.clone());
+        self.plan.create.insert(id.clone());
+    }
+}
+
+/// The current bindings, with the renames that `moved` declares or that a rollback reverses.
+fn inherited_bindings(planner: &Planner, target: &Blueprint) -> Result<Bindings, String> {
+    let mut bindings = planner.current.bindings.clone();
+    let declared = |id| target.graph.resources.contains_key(id);
+    match planner.purpose {
+        Purpose::Rollback(earlier) => {
+            let bound: BTreeSet<_> = planner.current.bindings.values().collect();
+            let surviving: BTreeMap<_, _> = earlier
+                .iter()
+                .filter(|(_, key)| bound.contains(key))
+                .map(|(id, key)| (key, id))
+                .collect();
+            bindings.retain(|_, key| !surviving.contains_key(key));
+            bindings.extend(surviving.into_iter().map(|(key, id)| (id.clone(), key.clone())));
+        }
+        Purpose::Upload => {
+            for (old, new) in target.settings.iter().flat_map(|settings| &settings.moved) {
+                if !declared(new) {
+                    return Err(format!("moved: {new} is not a resource of this file"));
+                }
+                if declared(old) {
+                    return Err(format!("moved: {old} is still a resource of this file"));
+                }
+                if let Some(key) = bindings.remove(old)
+                    && bindings.insert(new.clone(), key).is_some()
+                {
+                    return Err(format!("moved: {old} cannot become {new}, which exists already"));
+                }
+            }
+        }
+        _ => {}
+    }
+    Ok(bindings)
+}

@@ -1,0 +1,154 @@
+//! What we have recorded about one physical resource, and what the cloud says about it.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Fields, Identity, Outputs, RecordKey, ResourceId, RunId, Tags, Timestamp};
+
+/// The tag that names a resource's stack.
+pub const STACK_TAG: &str = "stackdrop:stack";
+/// The tag that holds a resource's token.
+pub const TOKEN_TAG: &str = "stackdrop:token";
+/// The output that tells a resource from an earlier one of the same name.
+pub const UNIQUE_ID: &str = "uniqueId";
+/// How long the cloud's reads may lag its writes before we believe them.
+pub const SETTLING: Duration = Duration::from_secs(60);
+
+/// How far a resource has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Stage {
+    /// We mean to create it, and have no id.
+    #[default]
+    Intended,
+    /// It has an id, but the later calls of its create may be outstanding.
+    Created,
+    /// Every call has been made, and the cloud is still working.
+    Configured,
+    Ready,
+}
+
+/// What a run found before it changed a resource. Other fields were as the revision declares.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BeforeImage {
+    pub run: RunId,
+    pub hand_made: Fields,
+}
+
+/// The records that a resource depends on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Links {
+    pub needs: BTreeSet<RecordKey>,
+    /// Those of `needs` that the cloud refuses to delete while this resource exists.
+    pub blocks: BTreeSet<RecordKey>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    pub key: RecordKey,
+    pub id: ResourceId,
+    pub kind: String,
+    pub region: String,
+    /// The client token and ownership tag: the same for each retry, new for each re-creation.
+    pub token: String,
+    /// `None` for a stray: something found, which no run made.
+    pub made_by: Option<RunId>,
+    pub stage: Stage,
+    pub physical_id: Option<String>,
+    pub outputs: Outputs,
+    pub links: Links,
+    /// The declared fields as last applied, resolved and canonical.
+    pub applied: Fields,
+    /// The target of an update that may have been applied in part.
+    pub attempted: Option<Fields>,
+    pub before: Option<BeforeImage>,
+    /// The latest moment at which a create with an unknown result may have taken effect.
+    pub create_sent: Option<Timestamp>,
+    /// The same for a delete, whether its result is unknown or it was accepted.
+    pub delete_sent: Option<Timestamp>,
+    pub created_at: Option<Timestamp>,
+    /// When the last update was made and the values that it overwrote, which a stale read shows.
+    pub overwritten: Option<(Timestamp, Fields)>,
+    pub ghost: Option<Ghost>,
+}
+
+/// Marks the record of a create that seemed not to happen. Whatever turns up for it is a twin.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ghost {
+    pub of: RecordKey,
+    /// When we look for the last time.
+    pub until: Timestamp,
+}
+
+impl Record {
+    pub fn output(&self, name: &str) -> Option<String> {
+        match name {
+            "id" => self.physical_id.clone(),
+            _ => self.outputs.get(name).cloned(),
+        }
+    }
+
+    /// Whether no call on this resource is outstanding or in doubt.
+    pub fn is_settled(&self) -> bool {
+        self.stage == Stage::Ready && self.attempted.is_none() && self.delete_sent.is_none()
+    }
+
+    /// Whether it is so new that a read may still miss it.
+    pub fn may_be_unseen(&self, now: Timestamp) -> bool {
+        self.created_at.max(self.create_sent).is_some_and(|at| now < at + SETTLING)
+    }
+
+    /// Whether `observed` is the resource that this record stands for.
+    pub fn owns(&self, observed: &Observed, identity: Identity) -> bool {
+        let same_resource = self.physical_id.as_ref() == Some(&observed.physical_id)
+            && self.outputs.get(UNIQUE_ID) == observed.outputs.get(UNIQUE_ID);
+        matches!(identity, Identity::Child | Identity::Shared)
+            || observed.tags.get(TOKEN_TAG) == Some(&self.token)
+            || same_resource
+    }
+
+    /// The id, kind and physical id, for messages.
+    pub fn describe(&self) -> String {
+        match &self.physical_id {
+            Some(physical_id) => format!("{} ({} {physical_id})", self.id, self.kind),
+            None => format!("{} ({})", self.id, self.kind),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Condition {
+    #[default]
+    Ready,
+    /// Says what it is waiting for.
+    Pending(String),
+    /// It will never be ready, for the cloud's reason given.
+    Failed(String),
+    Deleting,
+}
+
+/// One resource, as the cloud reports it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Observed {
+    pub physical_id: String,
+    /// Canonical, without `tags`. A field that is left out cannot be seen yet.
+    pub fields: Fields,
+    pub tags: Tags,
+    pub outputs: Outputs,
+    pub condition: Condition,
+    /// What is inside it, with kinds: a group's rules, a table's routes, a role's policies.
+    pub children: Vec<(&'static str, Observed)>,
+}
+
+/// The result of looking for a recorded resource.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Sighting {
+    Found(Box<Observed>),
+    Missing,
+    /// The read failed, for this reason. That is neither "in sync" nor "deleted".
+    Unknown(String),
+}

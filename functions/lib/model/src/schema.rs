@@ -1,0 +1,163 @@
+//! What the engine knows about a kind, as data.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::{Fields, value};
+
+/// How a resource is found again when the reply to its create is lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Identity {
+    /// Only by its ownership tag. A second create makes a second resource.
+    Tag,
+    /// By its ownership tag, and a create with the same client token is harmless.
+    Token,
+    /// By its unique name; the ownership tag says whether it is ours.
+    Name,
+    /// By its fields, inside a parent that we own.
+    Child,
+    /// By name. Others use it too, so it is made if absent and never changed or deleted.
+    Shared,
+}
+
+/// A provider's rate limit, as a token bucket that every invocation draws on.
+#[derive(Clone, Copy, Debug)]
+pub struct Pace {
+    /// Kinds that name one bucket share it. Without a name, each verb of the kind has its own.
+    pub bucket: Option<&'static str>,
+    pub burst: u32,
+    pub per_second: f64,
+}
+
+impl Pace {
+    pub const fn new(burst: u32, per_second: f64) -> Self {
+        Self { bucket: None, burst, per_second }
+    }
+
+    pub const fn shared(bucket: &'static str, burst: u32, per_second: f64) -> Self {
+        Self { bucket: Some(bucket), burst, per_second }
+    }
+}
+
+/// Field names. A nested field is written `outer.inner`, and a name covers all that is under it.
+pub type Paths = &'static [&'static str];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Schema {
+    pub kind: &'static str,
+    pub identity: Identity,
+    pub tagged: bool,
+    pub holds_data: bool,
+    /// Changing one of these takes a new resource.
+    pub replaces: Paths,
+    /// The same, except that one which is unset can be set in place.
+    pub replaces_once_set: Paths,
+    /// The cloud chooses these when they are not set.
+    pub computed: Paths,
+    /// The cloud does not give these back, so the value last applied stands in.
+    pub unread: Paths,
+    /// These say where to find something, and are never compared.
+    pub uncompared: Paths,
+    /// Numbers that can rise in place and never fall.
+    pub grows: Paths,
+    /// Maps of tags other than `tags`.
+    pub other_tags: Paths,
+    /// Two resources cannot agree on all of these.
+    pub unique: Paths,
+    /// A CIDR block that must not overlap among resources that agree on `unique`.
+    pub exclusive_block: Option<&'static str>,
+    /// References from these fields wait for "ready". Others wait for "exists".
+    pub awaits_ready: Paths,
+    /// References from these fields do not stop their target from being deleted.
+    pub loose: Paths,
+    /// Resources that agree on these are created, or deleted, by one call.
+    pub batch_by: Paths,
+    /// Outputs that an update changes.
+    pub volatile_outputs: Paths,
+    /// Usual times, which order the work and space the polls.
+    pub seconds_to_ready: u32,
+    pub seconds_to_go: u32,
+    pub pace: Pace,
+    /// Checks fields other than `tags`, fills in defaults, and gives equal meanings one spelling.
+    pub normalize: fn(Fields) -> Result<Fields, String>,
+}
+
+impl Schema {
+    /// A tagged kind that is ready at once, with EC2's usual limit on writes.
+    pub const fn new(kind: &'static str, identity: Identity) -> Self {
+        Self {
+            kind,
+            identity,
+            tagged: true,
+            holds_data: false,
+            replaces: &[],
+            replaces_once_set: &[],
+            computed: &[],
+            unread: &[],
+            uncompared: &[],
+            grows: &[],
+            other_tags: &[],
+            unique: &[],
+            exclusive_block: None,
+            awaits_ready: &[],
+            loose: &[],
+            batch_by: &[],
+            volatile_outputs: &[],
+            seconds_to_ready: 0,
+            seconds_to_go: 0,
+            pace: Pace::new(50, 5.0),
+            normalize: Ok,
+        }
+    }
+
+    /// Resolved fields in the form in which they are compared and recorded.
+    pub fn canonical(&self, mut fields: Fields) -> Result<Fields, String> {
+        if !self.tagged {
+            return (self.normalize)(fields);
+        }
+        let tags = value::to_fields(value::tags_of(&fields));
+        fields.remove("tags");
+        let mut fields = (self.normalize)(fields)?;
+        fields.insert("tags".into(), tags.into());
+        Ok(fields)
+    }
+
+    /// Equal for resources that one call can cover. `None` if the kind has no such call.
+    pub fn batch_key(&self, fields: &Fields) -> Option<String> {
+        (!self.batch_by.is_empty()).then(|| pick(fields, self.batch_by))
+    }
+}
+
+/// The values of some fields, as one string.
+pub(crate) fn pick(fields: &Fields, names: Paths) -> String {
+    let values: Vec<Option<&Value>> = names.iter().map(|name| fields.get(*name)).collect();
+    value::to_json(&values)
+}
+
+/// Whether `path` is one of `paths`, or lies under one.
+pub fn covers(paths: &[&str], path: &str) -> bool {
+    paths.iter().any(|known| {
+        path.strip_prefix(known).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    })
+}
+
+/// The schema of every kind that this build can manage.
+#[derive(Clone, Debug, Default)]
+pub struct Catalog(BTreeMap<&'static str, Schema>);
+
+impl Catalog {
+    pub fn get(&self, kind: &str) -> Result<&Schema, String> {
+        self.0.get(kind).ok_or_else(|| format!("this version of stackdrop has no kind {kind}"))
+    }
+
+    pub fn schemas(&self) -> impl Iterator<Item = &Schema> {
+        self.0.values()
+    }
+}
+
+impl FromIterator<Schema> for Catalog {
+    fn from_iter<I: IntoIterator<Item = Schema>>(schemas: I) -> Self {
+        Self(schemas.into_iter().map(|schema| (schema.kind, schema)).collect())
+    }
+}

@@ -1,0 +1,172 @@
+//! The public documents: `status/<stack>.json` and `revisions/<stack>/<n>.json`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::graph::Source;
+use crate::plan::Change;
+use crate::{Diagnostic, ResourceId, StackName, Timestamp, value};
+
+macro_rules! words {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),+ $(,)? })+) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum $name { $($(#[$variant_doc])* $variant),+ }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.pad(value::to_json(self).trim_matches('"'))
+            }
+        }
+    )+};
+}
+
+words! {
+    StackState {
+        #[default]
+        Empty,
+        /// The file asked for a plan and nothing else.
+        Planned,
+        Applying,
+        Ready,
+        RollingBack,
+        /// A run failed and was undone.
+        RolledBack,
+        /// A run failed and, as the Settings ask, was left in place.
+        Failed,
+        /// An undo or a destroy could not finish.
+        Stuck,
+        Destroying,
+        Destroyed,
+    }
+    RequestKind { #[default] Upload, Rollback, Drift, Repair, Destroy, Forget, Retry, Cancel, Pause, Resume, Unknown }
+    /// What became of a request.
+    Outcome {
+        #[default]
+        Waiting,
+        AwaitingApproval,
+        Running,
+        Done,
+        /// Nothing was touched.
+        Rejected,
+        Superseded,
+        Failed,
+    }
+    ResourceState { #[default] Pending, Creating, Updating, Ready, Deleting, Kept, Missing }
+    DriftState { #[default] NotChecked, InSync, Drifted, Unknown }
+}
+
+impl Outcome {
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::Waiting | Self::AwaitingApproval | Self::Running)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub stack: StackName,
+    pub state: StackState,
+    pub revision: u32,
+    pub paused: bool,
+    /// The key of the stack's file, once one has been uploaded.
+    pub source: Option<String>,
+    /// Newest first.
+    pub requests: Vec<RequestStatus>,
+    pub plan: Option<PlanStatus>,
+    pub resources: Vec<ResourceStatus>,
+    pub leftovers: Vec<Leftover>,
+    pub outputs: BTreeMap<String, serde_json::Value>,
+    pub notes: Vec<String>,
+    pub drift: Drift,
+}
+
+impl Status {
+    pub fn request(&self, id: &str) -> Option<&RequestStatus> {
+        self.requests.iter().find(|request| request.id == id)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RequestStatus {
+    pub id: String,
+    pub kind: RequestKind,
+    pub by: Option<String>,
+    pub at: Timestamp,
+    pub reason: Option<String>,
+    pub approved_by: Option<String>,
+    pub result: Outcome,
+    pub errors: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlanStatus {
+    pub hash: String,
+    /// The id of the request that it answers.
+    pub request: String,
+    pub waits_because: Vec<String>,
+    /// `apply --yes` does not approve it.
+    pub needs_explicit_approval: bool,
+    pub changes: Vec<Change>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceStatus {
+    pub id: ResourceId,
+    pub kind: String,
+    pub physical_id: Option<String>,
+    pub state: ResourceState,
+}
+
+/// A resource that should be gone and is not.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Leftover {
+    pub id: ResourceId,
+    pub kind: String,
+    pub physical_id: Option<String>,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Drift {
+    pub state: DriftState,
+    pub checked_at: Option<Timestamp>,
+    pub findings: Vec<Finding>,
+    /// What could not be read, and why.
+    pub errors: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub resource: ResourceId,
+    pub field: String,
+    pub expected: String,
+    pub actual: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Revision {
+    pub revision: u32,
+    pub trigger: RequestKind,
+    pub request: String,
+    pub at: Timestamp,
+    pub by: Option<String>,
+    pub approved_by: Option<String>,
+    pub reason: Option<String>,
+    /// The revision that a rollback went back to.
+    pub restores: Option<u32>,
+    pub source: Option<Source>,
+    pub companions: Vec<Source>,
+    /// The key of the object that holds the graph and the changes.
+    pub plan: String,
+}

@@ -1,0 +1,133 @@
+//! Field values: JSON, plus expressions that wait for other resources' outputs.
+//!
+//! An expression is an object whose one key starts with `$` and holds a list. Users' maps hold only
+//! text, so nothing that a user writes can be taken for one.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::ResourceId;
+
+pub type Fields = serde_json::Map<String, Value>;
+pub type Outputs = BTreeMap<String, String>;
+pub type Tags = BTreeMap<String, String>;
+
+/// Stands, in a plan, for a value that a run has yet to produce.
+pub const UNKNOWN: &str = "(known after apply)";
+
+/// An output of another resource. Every resource has the output `id`.
+pub fn output(resource: &str, name: &str) -> Value {
+    json!({"$ref": [resource, name]})
+}
+
+/// Text made of several parts.
+pub fn join(parts: impl IntoIterator<Item = Value>) -> Value {
+    json!({"$join": Vec::from_iter(parts)})
+}
+
+/// The JSON text of a document that may hold references.
+pub fn json_text(document: Value) -> Value {
+    json!({"$json": [document]})
+}
+
+enum Expression<'a> {
+    Output(&'a str, &'a str),
+    Join(&'a [Value]),
+    JsonText(&'a Value),
+}
+
+fn expression(value: &Value) -> Option<Expression<'_>> {
+    let (name, arguments) = value.as_object().filter(|map| map.len() == 1)?.iter().next()?;
+    match (name.as_str(), arguments.as_array()?.as_slice()) {
+        ("$ref", [Value::String(resource), Value::String(name)]) => {
+            Some(Expression::Output(resource, name))
+        }
+        ("$join", parts) => Some(Expression::Join(parts)),
+        ("$json", [document]) => Some(Expression::JsonText(document)),
+        _ => None,
+    }
+}
+
+/// Every resource that a value refers to.
+pub fn references(value: &Value) -> Vec<ResourceId> {
+    match (expression(value), value) {
+        (Some(Expression::Output(resource, _)), _) => vec![resource.into()],
+        (_, Value::Array(items)) => items.iter().flat_map(references).collect(),
+        (_, Value::Object(map)) => map.values().flat_map(references).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Evaluates every expression, taking outputs from `lookup`. `None` if an output is lacking.
+pub fn resolve(
+    value: &Value,
+    lookup: &impl Fn(&ResourceId, &str) -> Option<String>,
+) -> Option<Value> {
+    let each = |items: &[Value]| -> Option<Vec<Value>> {
+        items.iter().map(|item| resolve(item, lookup)).collect()
+    };
+    Some(match (expression(value), value) {
+        (Some(Expression::Output(resource, name)), _) => lookup(&resource.into(), name)?.into(),
+        (Some(Expression::Join(parts)), _) => {
+            each(parts)?.iter().map(text).collect::<String>().into()
+        }
+        (Some(Expression::JsonText(document)), _) => resolve(document, lookup)?.to_string().into(),
+        (None, Value::Array(items)) => each(items)?.into(),
+        (None, Value::Object(map)) => resolve_fields(map, lookup)?.into(),
+        (None, literal) => literal.clone(),
+    })
+}
+
+pub fn resolve_fields(
+    fields: &Fields,
+    lookup: &impl Fn(&ResourceId, &str) -> Option<String>,
+) -> Option<Fields> {
+    fields.iter().map(|(name, value)| Some((name.clone(), resolve(value, lookup)?))).collect()
+}
+
+/// A string as it is, and anything else as JSON.
+pub fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// The JSON text of one of our own types.
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("our types have only string keys")
+}
+
+/// The fields of one of our own structs, or of a `json!` object.
+pub fn to_fields(value: impl Serialize) -> Fields {
+    match serde_json::to_value(value) {
+        Ok(Value::Object(fields)) => fields,
+        other => panic!("expected a struct, found {other:?}"),
+    }
+}
+
+/// The text entries of the map in the field `tags`.
+pub fn tags_of(fields: &Fields) -> Tags {
+    let entries = fields.get("tags").and_then(Value::as_object).into_iter().flatten();
+    entries.map(|(key, value)| (key.clone(), text(value))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn expressions_nest() {
+        let value =
+            json!({"policy": json_text(json!({"on": join([json!("a\""), output("x", "id")])}))});
+        assert_eq!(references(&value), ["x".into()]);
+        let resolved = resolve(&value, &|_, _| Some("1".into()));
+        assert_eq!(resolved, Some(json!({"policy": r#"{"on":"a\"1"}"#})));
+        assert_eq!(resolve(&value, &|_, _| None), None);
+    }
+
+    #[test]
+    fn a_users_tag_is_never_an_expression() {
+        let tags = json!({"$ref": "vpc"});
+        assert_eq!(resolve(&tags, &|_, _| None), Some(tags));
+    }
+}

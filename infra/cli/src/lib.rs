@@ -1,0 +1,90 @@
+//! The command line. It is a convenience: S3 and EventBridge alone can do everything.
+
+mod apply;
+mod arguments;
+mod demo;
+mod follow;
+mod install;
+mod local_files;
+mod plan;
+mod read;
+mod render;
+mod requests;
+mod secrets;
+mod session;
+mod terminal;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use stackdrop_engine::intake::Command as Request;
+
+use crate::arguments::{Arguments, Command, SecretCommand};
+use crate::session::Session;
+
+/// How a command ended. Bad usage, which is 2, is clap's to report.
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Success = 0,
+    Failure = 1,
+    /// A plan has changes, or a check found drift.
+    Found = 3,
+}
+
+pub async fn main() -> ExitCode {
+    let exit = run(Arguments::parse().command).await.unwrap_or_else(|error| {
+        terminal::warn(format!("error: {error:#}"));
+        Exit::Failure
+    });
+    ExitCode::from(exit as u8)
+}
+
+async fn run(command: Command) -> Result<Exit> {
+    let session = Session::connect;
+    match command {
+        Command::Demo => demo::demo(),
+        Command::Local { port } => demo::local(port).await,
+        Command::Install(options) => install::install(&options).await,
+        Command::Validate { paths, format } => local_files::validate(&paths, format).await,
+        Command::Plan { file, format } => plan::plan_file(&session().await?, &file, format).await,
+        Command::Apply { file, yes } => apply::apply(&session().await?, &file, yes).await,
+        Command::List { format } => read::list(&session().await?, format).await,
+        Command::Status(query) => read::status(&session().await?, &query).await,
+        Command::History { query, source } => {
+            read::history(&session().await?, &query, source).await
+        }
+        Command::Outputs(query) => read::outputs(&session().await?, &query).await,
+        Command::Approve { stack, hash } => {
+            requests::approve(&session().await?, &stack, hash.as_deref()).await
+        }
+        Command::Cancel(target) => {
+            requests::steer(&session().await?, Request::Cancel, &target).await
+        }
+        Command::Pause(target) => requests::steer(&session().await?, Request::Pause, &target).await,
+        Command::Resume(target) => {
+            requests::steer(&session().await?, Request::Resume, &target).await
+        }
+        Command::Retry { target, skip, yes } => {
+            requests::retry(&session().await?, &target, skip, yes).await
+        }
+        Command::Rollback { target, to, plan: true, format } => {
+            plan::plan_rollback(&session().await?, &target.stack, to, format).await
+        }
+        Command::Rollback { target, to, .. } => {
+            requests::rollback(&session().await?, &target, to).await
+        }
+        Command::Drift { target, repair, format } => {
+            requests::drift(&session().await?, &target, repair, format).await
+        }
+        Command::Destroy { target, data, yes } => {
+            requests::end(&session().await?, Request::Destroy, &target, data.choice(), yes).await
+        }
+        Command::Forget { target, yes } => {
+            requests::end(&session().await?, Request::Forget, &target, None, yes).await
+        }
+        Command::Secret(SecretCommand::Put { stack, name, file }) => {
+            secrets::put(&session().await?, &stack, &name, &file).await
+        }
+    }
+}

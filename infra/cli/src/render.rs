@@ -1,0 +1,244 @@
+//! Plans, statuses and histories as text.
+
+use serde_json::Value;
+use stackdrop_model::Timestamp;
+use stackdrop_model::diagnostic::shorten;
+use stackdrop_model::diff::Difference;
+use stackdrop_model::plan::{Action, Change};
+use stackdrop_model::status::{Drift, Outcome, PlanStatus, Revision, StackState, Status};
+use stackdrop_model::value::text;
+
+use crate::terminal::table;
+
+const LONGEST_VALUE: usize = 160;
+
+fn time(at: Timestamp) -> String {
+    at.strftime("%Y-%m-%d %H:%M:%SZ").to_string()
+}
+
+fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+fn section(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("{title}:\n{body}") }
+}
+
+fn bullets(title: &str, items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    section(
+        title,
+        items.into_iter().map(|item| format!("  - {item}")).collect::<Vec<_>>().join("\n"),
+    )
+}
+
+fn verb(action: Action) -> (&'static str, &'static str) {
+    match action {
+        Action::Create => ("+", "create"),
+        Action::Update => ("~", "update"),
+        Action::Replace => ("±", "replace"),
+        Action::Delete => ("-", "delete"),
+        Action::Move => (">", "move"),
+        Action::Keep => ("=", "keep"),
+        Action::Forget => ("x", "forget"),
+    }
+}
+
+fn value(value: &Value) -> String {
+    let written = text(value);
+    match (value, written.lines().count()) {
+        (Value::Null, _) => "(none)".into(),
+        (_, lines @ 2..) => format!("({lines} lines)"),
+        _ => shorten(&written, LONGEST_VALUE),
+    }
+}
+
+/// The parts of a long value, so that only those that differ need be shown.
+fn parts(value: &Value) -> Vec<String> {
+    let document = value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+    let written = match document.as_ref().unwrap_or(value) {
+        Value::String(text) => text.clone(),
+        structure => format!("{structure:#}"),
+    };
+    written.lines().map(|line| line.trim().trim_end_matches(',').to_owned()).collect()
+}
+
+fn difference(action: Action, Difference { field, before, after }: &Difference) -> String {
+    let is_long = |side: &Value| text(side).len() > LONGEST_VALUE / 2;
+    match action {
+        Action::Create => format!("{field}: {}", value(after)),
+        Action::Delete => format!("{field}: {}", value(before)),
+        _ if is_long(before) && is_long(after) && parts(after).len() > 1 => {
+            let (old, new) = (parts(before), parts(after));
+            let only_in = |side: &[String], other: &[String], sign| {
+                side.iter()
+                    .filter(|part| !other.contains(part))
+                    .map(|part| format!("\n      {sign} {part}"))
+                    .collect::<String>()
+            };
+            format!("{field}:{}{}", only_in(&old, &new, '-'), only_in(&new, &old, '+'))
+        }
+        _ => format!("{field}: {} -> {}", value(before), value(after)),
+    }
+}
+
+fn change(change: &Change) -> String {
+    let (sign, verb) = verb(change.action);
+    let physical_id = change.physical_id.as_ref().map(|id| format!(" {id}")).unwrap_or_default();
+    let mut lines = vec![format!("{sign} {verb} {} ({}{physical_id})", change.id, change.kind)];
+    lines.extend(change.because.iter().map(|why| format!("because {why}")));
+    lines.extend(change.fields.iter().map(|field| difference(change.action, field)));
+    lines.extend(
+        change.undo_cannot_restore.iter().map(|what| format!("undo cannot restore {what}")),
+    );
+    lines.join("\n    ")
+}
+
+pub fn plan(plan: &PlanStatus) -> String {
+    let actions = [
+        Action::Create,
+        Action::Update,
+        Action::Replace,
+        Action::Delete,
+        Action::Move,
+        Action::Keep,
+        Action::Forget,
+    ];
+    let count = |action| {
+        (plan.changes.iter().filter(|change| change.action == action).count(), verb(action).1)
+    };
+    let counts: Vec<_> = actions
+        .map(count)
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, verb)| format!("{count} to {verb}"))
+        .collect();
+    paragraphs([
+        plan.changes.iter().map(change).collect::<Vec<_>>().join("\n"),
+        if counts.is_empty() {
+            "No changes.".into()
+        } else {
+            format!("Plan: {}.", counts.join(", "))
+        },
+        bullets("Notes", &plan.notes),
+        bullets("It needs approval because", &plan.waits_because),
+    ])
+}
+
+/// Completes "the request was".
+pub fn fate(result: Outcome) -> &'static str {
+    match result {
+        Outcome::Rejected => "rejected, and nothing was touched",
+        Outcome::Superseded => "superseded by a later request",
+        _ => "not carried out",
+    }
+}
+
+pub fn headline(status: &Status) -> String {
+    format!(
+        "{} is {} at revision {}{}.",
+        status.stack,
+        status.state,
+        status.revision,
+        if status.paused { ", and paused" } else { "" }
+    )
+}
+
+pub fn outputs(status: &Status, indent: &str) -> String {
+    let joined = |value: &Value| {
+        value.as_array().map_or_else(
+            || text(value),
+            |items| items.iter().map(text).collect::<Vec<_>>().join(", "),
+        )
+    };
+    table(status.outputs.iter().map(|(name, value)| [format!("{indent}{name}"), joined(value)]))
+}
+
+/// What a person wants to know once a request has ended.
+pub fn summary(status: &Status) -> String {
+    let planned = status.plan.as_ref().filter(|_| status.state == StackState::Planned);
+    let leftovers = status.leftovers.iter().map(|left| {
+        format!(
+            "{} ({}): {}",
+            left.id,
+            left.physical_id.as_deref().unwrap_or(&left.kind),
+            left.message
+        )
+    });
+    paragraphs([
+        headline(status),
+        section("Outputs", outputs(status, "  ")),
+        bullets("Left over, to be tried again", leftovers),
+        planned.map_or_else(|| bullets("Notes", &status.notes), plan),
+    ])
+}
+
+pub fn drift(drift: &Drift) -> String {
+    let checked = drift.checked_at.map(|at| format!(" (checked {})", time(at))).unwrap_or_default();
+    let findings = drift.findings.iter().map(|found| {
+        format!(
+            "\n  {}: {}\n    expected: {}\n    actual:   {}",
+            found.resource, found.field, found.expected, found.actual
+        )
+    });
+    let errors = drift.errors.iter().map(|error| format!("\n  could not read {error}"));
+    format!("Drift: {}{checked}{}", drift.state, findings.chain(errors).collect::<String>())
+}
+
+pub fn status(status: &Status) -> String {
+    let resources = status.resources.iter().map(|resource| {
+        [
+            format!("  {}", resource.id),
+            resource.kind.clone(),
+            resource.state.to_string(),
+            resource.physical_id.clone().unwrap_or_default(),
+        ]
+    });
+    let requests = status.requests.iter().take(5).map(|request| {
+        let errors: String =
+            request.errors.iter().map(|error| format!("\n      {error}")).collect();
+        format!(
+            "  {}  {:8}  {}  {}{errors}",
+            time(request.at),
+            request.kind,
+            request.result,
+            request.id
+        )
+    });
+    let waiting = status.plan.iter().filter(|plan| !plan.waits_because.is_empty());
+    paragraphs(
+        [
+            summary(status),
+            section("Resources", table(resources)),
+            drift(&status.drift),
+            section("Recent requests", requests.collect::<Vec<_>>().join("\n")),
+        ]
+        .into_iter()
+        .chain(
+            waiting.map(|waiting| format!("The plan {} waits:\n{}", waiting.hash, plan(waiting))),
+        ),
+    )
+}
+
+pub fn history(revisions: &[Revision]) -> String {
+    let row = |revision: &Revision| {
+        [
+            revision.revision.to_string(),
+            time(revision.at),
+            revision.restores.map_or_else(
+                || revision.trigger.to_string(),
+                |restored| format!("rollback to {restored}"),
+            ),
+            revision.by.clone().unwrap_or_else(|| "-".into()),
+            revision.source.as_ref().map_or_else(
+                || "-".into(),
+                |source| format!("{} @ {}", source.key, source.version),
+            ),
+            revision.reason.clone().unwrap_or_default(),
+        ]
+    };
+    table(
+        [["REVISION", "TIME", "TRIGGER", "BY", "SOURCE", "REASON"].map(String::from)]
+            .into_iter()
+            .chain(revisions.iter().map(row)),
+    )
+}

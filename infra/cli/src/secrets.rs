@@ -1,0 +1,97 @@
+//! Puts values into Secrets Manager, under a stack's own prefix.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail};
+use aws_config::Region;
+use aws_sdk_secretsmanager::Client;
+use aws_sdk_secretsmanager::error::{ProvideErrorMetadata, SdkError};
+use stackdrop_backend::describe;
+use stackdrop_model::StackName;
+
+use crate::Exit;
+use crate::local_files::read;
+use crate::session::Session;
+use crate::terminal::say;
+
+pub async fn put(session: &Session, stack: &StackName, name: &str, file: &Path) -> Result<Exit> {
+    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "/_+=.@-".contains(c))
+    {
+        bail!("a secret's name takes letters, digits and / _ + = . @ -");
+    }
+    session.announce(stack);
+    store(session, &session.installation.region, &stack.secret(name), &read(file)?, None).await?;
+    say(format!(
+        "Stored {}. In the stack's file, write \"{{{{resolve:secretsmanager:{name}}}}}\"",
+        stack.secret(name)
+    ));
+    Ok(Exit::Success)
+}
+
+fn failed<E: ProvideErrorMetadata + std::error::Error + 'static>(
+    name: &str,
+    error: &SdkError<E>,
+) -> anyhow::Error {
+    anyhow!("storing the secret {name}: {}", describe(error))
+}
+
+/// Makes or updates a secret. One that is already as asked is left alone.
+pub async fn store(
+    session: &Session,
+    region: &str,
+    name: &str,
+    bytes: &[u8],
+    kms_key: Option<&str>,
+) -> Result<()> {
+    let text = stackdrop_formats::decode(bytes)
+        .map_err(|_| anyhow!("the value for {name} is not UTF-8 text"))?;
+    // The line break that an editor or `echo` adds is no part of a password.
+    let value = text.trim_end_matches(['\r', '\n']);
+    if value.is_empty() {
+        bail!("the value for {name} is empty");
+    }
+    let client =
+        Client::new(&session.config.to_builder().region(Region::new(region.to_owned())).build());
+    let key = kms_key.map(str::to_owned);
+    let existing = match client.describe_secret().secret_id(name).send().await {
+        Ok(existing) => existing,
+        Err(error) if error.code() == Some("ResourceNotFoundException") => {
+            let created = client
+                .create_secret()
+                .name(name)
+                .secret_string(value)
+                .set_kms_key_id(key)
+                .send()
+                .await;
+            return created.map(drop).map_err(|error| failed(name, &error));
+        }
+        Err(error) => return Err(failed(name, &error)),
+    };
+    if existing.deleted_date().is_some() {
+        client
+            .restore_secret()
+            .secret_id(name)
+            .send()
+            .await
+            .map_err(|error| failed(name, &error))?;
+    }
+    // Whoever may write a secret need not be allowed to read it.
+    let stored = client
+        .get_secret_value()
+        .secret_id(name)
+        .send()
+        .await
+        .ok()
+        .and_then(|reply| reply.secret_string);
+    if stored.as_deref() != Some(value) || (key.is_some() && existing.kms_key_id != key) {
+        client
+            .update_secret()
+            .secret_id(name)
+            .secret_string(value)
+            .set_kms_key_id(key)
+            .send()
+            .await
+            .map_err(|error| failed(name, &error))?;
+    }
+    Ok(())
+}

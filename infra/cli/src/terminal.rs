@@ -1,0 +1,62 @@
+//! All output goes through here, so that users' text cannot steer a terminal.
+
+use std::fmt::Display;
+use std::io::{IsTerminal, Write, stderr, stdin, stdout};
+
+use anyhow::Result;
+use serde::Serialize;
+
+fn harmless(text: impl Display) -> String {
+    let escape = |c: char| {
+        if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.to_string() }
+    };
+    text.to_string().chars().map(escape).collect()
+}
+
+/// A result, on standard output. A reader that has stopped reading is not an error.
+pub fn say(text: impl Display) {
+    drop(writeln!(stdout(), "{}", harmless(text)));
+}
+
+/// Progress or a problem, on standard error.
+pub fn warn(text: impl Display) {
+    drop(writeln!(stderr(), "{}", harmless(text)));
+}
+
+pub fn say_json(value: &impl Serialize) -> Result<()> {
+    drop(writeln!(stdout(), "{}", serde_json::to_string_pretty(value)?));
+    Ok(())
+}
+
+/// Lines up rows in columns.
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        let cells: Vec<_> =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        cells.join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Asks a person. With nobody there, the answer is no.
+pub fn confirm(question: &str) -> Result<bool> {
+    if !stdin().is_terminal() {
+        return Ok(false);
+    }
+    write!(stderr(), "{} [y/N] ", harmless(question))?;
+    let mut answer = String::new();
+    stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn escape_sequences_are_shown_and_not_obeyed() {
+        assert_eq!(super::harmless("a\x1b[2J\rb\né"), "a\\u{1b}[2J\\rb\né");
+    }
+}

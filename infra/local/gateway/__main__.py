@@ -1,0 +1,57 @@
+"""Starts the cloud, prints its endpoint, and stops it when standard input closes."""
+
+import argparse
+import signal
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+from . import mends
+from .cloud import LOCK, aws
+from .ministack import Ministack
+from .server import Gateway
+
+EXAMPLE_KEY = "alias/stackdrop-example"
+
+
+def seed() -> None:
+    """Makes the key that the examples name."""
+    with LOCK:
+        key = aws("kms", "us-east-1", "CreateKey")["KeyMetadata"]["KeyId"]
+        aws("kms", "us-east-1", "CreateAlias", AliasName=EXAMPLE_KEY, TargetKeyId=key)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--port", type=int, default=0)
+    parser.add_argument("--ministack", type=Path, required=True, help="its executable")
+    arguments = parser.parse_args()
+
+    # Ctrl-C is for the parent, which then closes our input.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda *_: sys.exit())
+    # Keeps moto's work from holding up the requests that are only passing through.
+    sys.setswitchinterval(0.001)
+
+    try:
+        gateway = Gateway(arguments.port)
+    except OSError as error:
+        sys.exit(f"cannot listen on port {arguments.port}: {error.strerror}")
+    with (
+        tempfile.TemporaryDirectory(prefix="stackdrop-", ignore_cleanup_errors=True) as scratch,
+        Ministack(arguments.ministack, Path(scratch), gateway.endpoint) as ministack,
+    ):
+        gateway.ministack = ministack
+        mends.install()
+        seed()
+        ministack.wait_until_up()
+        threading.Thread(target=gateway.serve_forever, daemon=True).start()
+        print(gateway.endpoint, flush=True)
+        sys.stdin.read()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,20 @@
+"""Where moto differs from AWS. Product code holds no branch for an emulator, so it is all here."""
+
+import importlib
+
+OUTERMOST_FIRST = [
+    "visibility",
+    "tokens",
+    "limits",
+    "delete_order",
+    "scaling",
+    "lifecycles",
+    "instances",
+    "images",
+    "readback",
+]
+
+
+def install() -> None:
+    for name in OUTERMOST_FIRST:
+        importlib.import_module(f"{__name__}.{name}")

@@ -1,0 +1,66 @@
+"""Deletes that AWS refuses while something depends on the resource, and that moto lets through."""
+
+from ..cloud import Call, Json, aws, mend
+from ..wire import AwsError
+
+
+def refuse_if(dependants: object, resource: str, code: str = "DependencyViolation") -> None:
+    if dependants:
+        raise AwsError(code, f"The resource '{resource}' has dependencies and cannot be deleted.")
+
+
+def nat_gateways(call: Call) -> list[Json]:
+    found = call.ec2("DescribeNatGateways")["NatGateways"]
+    return [gateway for gateway in found if gateway["State"] not in ("deleted", "failed")]
+
+
+@mend("ec2", "DeleteSubnet")
+def subnet(call: Call) -> Json:
+    subnet_id = call.params["SubnetId"]
+    refuse_if(call.find("Instances", "subnet-id", subnet_id), subnet_id)
+    refuse_if(call.find("NetworkInterfaces", "subnet-id", subnet_id), subnet_id)
+    refuse_if([nat for nat in nat_gateways(call) if nat["SubnetId"] == subnet_id], subnet_id)
+    balancers = aws("elasticloadbalancing", call.region, "DescribeLoadBalancers")["LoadBalancers"]
+    zones = [zone for balancer in balancers for zone in balancer["AvailabilityZones"]]
+    refuse_if([zone for zone in zones if zone["SubnetId"] == subnet_id], subnet_id)
+    return call.proceed()
+
+
+@mend("ec2", "DeleteSecurityGroup")
+def security_group(call: Call) -> Json:
+    if group := call.params.get("GroupId"):
+        refuse_if(call.find("Instances", "instance.group-id", group), group)
+        refuse_if(call.find("NetworkInterfaces", "group-id", group), group)
+        for name in ("ip-permission.group-id", "egress.ip-permission.group-id"):
+            refuse_if([other for other in call.find("SecurityGroups", name, group) if other["GroupId"] != group], group)
+    return call.proceed()
+
+
+@mend("ec2", "DeleteVpc")
+def vpc(call: Call) -> Json:
+    vpc_id = call.params["VpcId"]
+    refuse_if(call.find("Subnets", "vpc-id", vpc_id), vpc_id)
+    refuse_if(call.find("InternetGateways", "attachment.vpc-id", vpc_id), vpc_id)
+    groups = call.find("SecurityGroups", "vpc-id", vpc_id)
+    refuse_if([group for group in groups if group["GroupName"] != "default"], vpc_id)
+    reply = call.proceed()
+    for group in groups:
+        call.ec2("DeleteSecurityGroup", GroupId=group["GroupId"])
+    return reply
+
+
+@mend("ec2", "DetachInternetGateway")
+def internet_gateway(call: Call) -> Json:
+    vpc_id = call.params["VpcId"]
+    public = [found for found in call.find("Instances", "vpc-id", vpc_id) if found.get("PublicIpAddress")]
+    if public or any(nat["VpcId"] == vpc_id for nat in nat_gateways(call)):
+        raise AwsError("DependencyViolation", f"Network {vpc_id} has some mapped public address(es).")
+    return call.proceed()
+
+
+@mend("ec2", "ReleaseAddress")
+def address(call: Call) -> Json:
+    held = [address for nat in nat_gateways(call) for address in nat.get("NatGatewayAddresses", [])]
+    if any(address.get("AllocationId") == call.params.get("AllocationId", "") for address in held):
+        raise AwsError("AuthFailure", "You do not have permission to access the specified resource.")
+    return call.proceed()

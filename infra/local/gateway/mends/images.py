@@ -1,0 +1,38 @@
+"""Canonical's images, and the public parameters that name them. moto has neither."""
+
+import hashlib
+import re
+
+from ..cloud import Call, Json, mend
+
+PARAMETER = re.compile(r"/aws/service/canonical/ubuntu/server/([\d.]+)/stable/current/(amd64|arm64)/hvm/ebs-gp3/ami-id")
+IMAGES: dict[tuple[str, str], Json] = {}
+
+
+@mend("ssm", "GetParameter")
+def parameter(call: Call) -> Json:
+    name = call.params["Name"]
+    found = PARAMETER.fullmatch(name)
+    if not found:
+        return call.proceed()
+    image_id = f"ami-{hashlib.sha256(f'{call.region} {name}'.encode()).hexdigest()[:17]}"
+    IMAGES[call.region, image_id] = {
+        "ImageId": image_id,
+        "Name": f"ubuntu/images/hvm-ssd-gp3/ubuntu-{found[1]}-{found[2]}-server",
+        "Architecture": "x86_64" if found[2] == "amd64" else "arm64",
+        "OwnerId": "099720109477",
+        "State": "available",
+        "RootDeviceType": "ebs",
+        "RootDeviceName": "/dev/sda1",
+        "BlockDeviceMappings": [{"DeviceName": "/dev/sda1", "Ebs": {"VolumeSize": 8, "VolumeType": "gp3"}}],
+    }
+    return {"Parameter": {"Name": name, "Type": "String", "Value": image_id, "Version": 1}}
+
+
+@mend("ec2", "DescribeImages")
+def describe(call: Call) -> Json:
+    filtered = [each["Values"] for each in call.params.get("Filters", []) if each["Name"] == "image-id"]
+    ids = call.params.get("ImageIds") or next(iter(filtered), [])
+    if ids and all((call.region, each) in IMAGES for each in ids):
+        return {"Images": [IMAGES[call.region, each] for each in ids]}
+    return call.proceed()

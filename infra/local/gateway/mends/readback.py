@@ -1,0 +1,57 @@
+"""Reads that give the wrong answer: filters that moto ignores, and values that it distorts."""
+
+from collections.abc import Callable
+
+from ..cloud import Call, Json, aws, mend, tags_of
+
+
+def referred_groups(permissions: list[Json]) -> list[str]:
+    return [pair["GroupId"] for each in permissions for pair in each.get("UserIdGroupPairs", [])]
+
+
+OWN_FILTERS: dict[str, dict[str, Callable[[Json], list[str]]]] = {
+    "NatGateways": {},
+    "LaunchTemplates": {"launch-template-name": lambda template: [template["LaunchTemplateName"]]},
+    "SecurityGroups": {
+        "ip-permission.group-id": lambda group: referred_groups(group.get("IpPermissions", [])),
+        "egress.ip-permission.group-id": lambda group: referred_groups(group.get("IpPermissionsEgress", [])),
+    },
+}
+"""For these lists we apply the tag filters, and the filters named, ourselves."""
+
+
+@mend("ec2", *(f"Describe{things}" for things in OWN_FILTERS))
+def apply_filters(call: Call) -> Json:
+    things = call.action.removeprefix("Describe")
+    known = OWN_FILTERS[things]
+    filters = call.params.pop("Filters", []) + call.params.pop("Filter", [])
+    ours = [each for each in filters if each["Name"] in known or each["Name"].startswith("tag:")]
+    if theirs := [each for each in filters if each not in ours]:
+        call.params["Filter" if things == "NatGateways" else "Filters"] = theirs
+
+    def values(thing: Json, name: str) -> list[str | None]:
+        return [*known[name](thing)] if name in known else [tags_of(thing).get(name.removeprefix("tag:"))]
+
+    reply = call.proceed()
+    for each in ours:
+        wanted = set(each["Values"])
+        reply[things] = [thing for thing in reply[things] if wanted.intersection(values(thing, each["Name"]))]
+    return reply
+
+
+@mend("ec2", "CreateLaunchTemplate")
+def keep_own_tags_out_of_data(call: Call) -> Json:
+    specifications = call.params.pop("TagSpecifications", [])
+    reply = call.proceed()
+    template = reply["LaunchTemplate"]
+    for specification in specifications:
+        call.ec2("CreateTags", Resources=[template["LaunchTemplateId"]], Tags=specification["Tags"])
+        template["Tags"] = specification["Tags"]
+    return reply
+
+
+@mend("ec2", "CreateVolume")
+def resolve_key_alias(call: Call) -> Json:
+    if key := call.params.get("KmsKeyId"):
+        call.params["KmsKeyId"] = aws("kms", call.region, "DescribeKey", KeyId=key)["KeyMetadata"]["Arn"]
+    return call.proceed()

@@ -1,0 +1,221 @@
+"""Auto Scaling's instances. moto holds each group at size 0, and we launch its instances ourselves.
+
+That gives them the template's real settings, and lets launches take time, fail and be refreshed.
+"""
+
+import contextlib
+import time
+import uuid
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from ..cloud import Call, Json, at, aws, mend, tags_of
+from ..weather import duration
+from ..wire import AwsError
+from .limits import check_launch, require
+
+SERVICE_ROLE = "AWSServiceRoleForAutoScaling"
+SIZES = ("MinSize", "MaxSize", "DesiredCapacity")
+LAUNCH_FIELDS = (
+    "BlockDeviceMappings",
+    "IamInstanceProfile",
+    "ImageId",
+    "InstanceType",
+    "KeyName",
+    "MetadataOptions",
+    "SecurityGroupIds",
+    "UserData",
+)
+
+
+@dataclass
+class Member:
+    instance: str
+    template: Json
+    in_service_at: float
+
+
+@dataclass
+class Group:
+    sizes: dict[str, int]
+    members: list[Member] = field(default_factory=list)
+    activities: list[Json] = field(default_factory=list)
+    refreshes: list[Json] = field(default_factory=list)
+    next_launch_at: float = 0
+    leaving: bool = False
+
+
+GROUPS: dict[tuple[str, str], Group] = {}
+
+
+def group_of(call: Call) -> Group:
+    group = GROUPS.get((call.region, call.params["AutoScalingGroupName"]))
+    if group is None:
+        raise AwsError("ValidationError", "AutoScalingGroup name not found")
+    return group
+
+
+def template_version(call: Call, template: Json) -> Json:
+    by = "LaunchTemplateId" if "LaunchTemplateId" in template else "LaunchTemplateName"
+    asked = {by: template[by], "Versions": [template.get("Version", "$Default")]}
+    try:
+        return dict(call.ec2("DescribeLaunchTemplateVersions", **asked)["LaunchTemplateVersions"][0])
+    except AwsError as error:
+        raise AwsError("ValidationError", f"The launch template is not valid. {error.message}") from error
+
+
+def take_sizes(call: Call, sizes: dict[str, int]) -> None:
+    if template := call.params.get("LaunchTemplate"):
+        check_launch(call, template_version(call, template)["LaunchTemplateData"], "ValidationError")
+    new = sizes | {name: call.params[name] for name in SIZES if name in call.params}
+    if "DesiredCapacity" not in call.params:
+        new["DesiredCapacity"] = min(max(new.get("DesiredCapacity", 0), new["MinSize"]), new["MaxSize"])
+    in_order = new["MinSize"] <= new["DesiredCapacity"] <= new["MaxSize"]
+    require(in_order, "ValidationError", "Desired capacity must be between the min and max sizes.")
+    sizes.update(new)
+    call.params.update(dict.fromkeys(SIZES, 0))
+
+
+@mend("autoscaling", "CreateAutoScalingGroup")
+def create(call: Call) -> Json:
+    name, group = call.params["AutoScalingGroupName"], Group({})
+    require((call.region, name) not in GROUPS, "AlreadyExists", f"A group named {name} already exists.")
+    take_sizes(call, group.sizes)
+    reply = call.proceed()
+    GROUPS[call.region, name] = group
+    call.same_service("DescribeAutoScalingGroups", AutoScalingGroupNames=[name])
+    return reply
+
+
+@mend("autoscaling", "UpdateAutoScalingGroup", "SetDesiredCapacity")
+def update(call: Call) -> Json:
+    take_sizes(call, group_of(call).sizes)
+    return call.proceed()
+
+
+@mend("autoscaling", "DescribeAutoScalingGroups")
+def describe(call: Call) -> Json:
+    reply = call.proceed()
+    for described in reply["AutoScalingGroups"]:
+        group = GROUPS[call.region, described["AutoScalingGroupName"]]
+        if group.leaving:
+            described["Status"] = "Delete in progress"
+        else:
+            reconcile(call, described, group)
+        described.update(group.sizes)
+        described["Instances"] = [
+            {
+                "InstanceId": member.instance,
+                "AvailabilityZone": described["AvailabilityZones"][0],
+                "LifecycleState": "InService" if time.time() >= member.in_service_at else "Pending",
+                "HealthStatus": "Healthy",
+                "LaunchTemplate": member.template,
+                "ProtectedFromScaleIn": False,
+            }
+            for member in group.members
+        ]
+    return reply
+
+
+def reconcile(call: Call, described: Json, group: Group) -> None:
+    if group.members:
+        found = call.find("Instances", "instance-id", *(member.instance for member in group.members))
+        alive = {each["InstanceId"] for each in found if each["State"]["Name"] != "shutting-down"}
+        group.members = [member for member in group.members if member.instance in alive]
+    wanted = group.sizes["DesiredCapacity"]
+    terminate(call, group, keep=wanted)
+    while len(group.members) < wanted and time.time() >= group.next_launch_at:
+        activity = {"ActivityId": str(uuid.uuid4()), "Cause": "capacity", "StartTime": datetime.now(UTC)}
+        try:
+            group.members.append(launch(call, described))
+            activity["StatusCode"] = "Successful"
+        except AwsError as error:
+            activity |= {"StatusCode": "Failed", "StatusMessage": f"{error.code}: {error.message}"}
+            group.next_launch_at = time.time() + 10
+        group.activities.insert(0, activity)
+
+
+def terminate(call: Call, group: Group, keep: int) -> None:
+    for member in group.members[keep:]:
+        with contextlib.suppress(AwsError):
+            call.ec2("TerminateInstances", InstanceIds=[member.instance])
+    del group.members[keep:]
+
+
+def launch(call: Call, described: Json) -> Member:
+    version = template_version(call, described["LaunchTemplate"])
+    data = version["LaunchTemplateData"]
+    for mapping in data.get("BlockDeviceMappings", []):
+        if key := mapping.get("Ebs", {}).get("KmsKeyId"):
+            policy = aws("kms", call.region, "GetKeyPolicy", KeyId=key, PolicyName="default")["Policy"]
+            problem = "The KMS key provided is in an incorrect state"
+            require(SERVICE_ROLE in policy, "Client.InvalidKMSKey.InvalidState", problem)
+
+    tags = {each["ResourceType"]: tags_of(each) for each in data.get("TagSpecifications", [])}
+    own = tags_of({"Tags": [tag for tag in described.get("Tags", []) if tag.get("PropagateAtLaunch")]})
+    own["aws:autoscaling:groupName"] = described["AutoScalingGroupName"]
+    tags["instance"] = tags.get("instance", {}) | own
+    params = {name: data[name] for name in LAUNCH_FIELDS if name in data}
+    params["TagSpecifications"] = [
+        {"ResourceType": kind, "Tags": [{"Key": key, "Value": value} for key, value in each.items()]}
+        for kind, each in tags.items()
+    ]
+    if subnets := described.get("VPCZoneIdentifier"):
+        params["SubnetId"] = subnets.split(",")[0]
+    instance = call.ec2("RunInstances", MinCount=1, MaxCount=1, **params)["Instances"][0]["InstanceId"]
+    template = {"LaunchTemplateId": version["LaunchTemplateId"], "Version": str(version["VersionNumber"])}
+    return Member(instance, template, time.time() + duration(call.region, "group ready"))
+
+
+@mend("autoscaling", "DescribeScalingActivities")
+def activities(call: Call) -> Json:
+    return {"Activities": group_of(call).activities[: call.params.get("MaxRecords")]}
+
+
+@mend("autoscaling", "StartInstanceRefresh")
+def start_refresh(call: Call) -> Json:
+    group = group_of(call)
+    busy = any(each["Status"] == "InProgress" for each in describe_refreshes(call)["InstanceRefreshes"])
+    require(not busy, "InstanceRefreshInProgress", "An instance refresh is already in progress.")
+    terminate(call, group, keep=0)
+    group.next_launch_at = 0
+    refresh = {"InstanceRefreshId": str(uuid.uuid4()), "Status": "InProgress", "StartTime": datetime.now(UTC)}
+    group.refreshes.insert(0, refresh)
+    call.same_service("DescribeAutoScalingGroups", AutoScalingGroupNames=[call.params["AutoScalingGroupName"]])
+    return {"InstanceRefreshId": refresh["InstanceRefreshId"]}
+
+
+@mend("autoscaling", "DescribeInstanceRefreshes")
+def describe_refreshes(call: Call) -> Json:
+    group = group_of(call)
+    in_service = sum(time.time() >= member.in_service_at for member in group.members)
+    for refresh in group.refreshes:
+        if refresh["Status"] == "InProgress" and in_service >= group.sizes["DesiredCapacity"]:
+            refresh["Status"] = "Successful"
+    return {"InstanceRefreshes": group.refreshes[: call.params.get("MaxRecords")]}
+
+
+@mend("autoscaling", "CancelInstanceRefresh")
+def cancel_refresh(call: Call) -> Json:
+    for refresh in group_of(call).refreshes:
+        if refresh["Status"] == "InProgress":
+            refresh["Status"] = "Cancelled"
+            return {"InstanceRefreshId": refresh["InstanceRefreshId"]}
+    raise AwsError("ActiveInstanceRefreshNotFound", "No instance refresh is in progress.")
+
+
+@mend("autoscaling", "DeleteAutoScalingGroup")
+def delete(call: Call) -> Json:
+    group = group_of(call)
+    may_go = not group.members or call.params.get("ForceDelete")
+    require(may_go, "ResourceInUse", "You cannot delete a group while there are instances in it.")
+
+    def remove() -> None:
+        call.proceed()
+        del GROUPS[call.region, call.params["AutoScalingGroupName"]]
+
+    if not group.leaving:
+        group.leaving = True
+        terminate(call, group, keep=0)
+        at(time.time() + duration(call.region, "group gone"), remove)
+    return {}

@@ -1,0 +1,1 @@
+//! The real engine over an in-memory store, queue, clock and cloud
