@@ -33,7 +33,7 @@ def answer(request: Request, ministack: Ministack) -> Response:
         case "functions":
             return Response.of_json(ministack.function_processes())
         case "log":
-            return Response(200, ministack.log.read_bytes())
+            return Response.of_json(ministack.log.read_text(errors="replace"))
         case verb:
             return Response.of_json(f"there is no verb {verb}", 404)
 

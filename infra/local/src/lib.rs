@@ -8,6 +8,7 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 use include_dir::{Dir, include_dir};
+use serde_json::Value;
 use stackdrop_model::names::fingerprint;
 
 pub use crate::python::Environment;
@@ -30,6 +31,7 @@ fn ministack() -> Result<Environment> {
 /// A running cloud. It stops, and forgets everything, when this is dropped or this process ends.
 pub struct LocalCloud {
     gateway: Child,
+    http: reqwest::Client,
     pub endpoint: String,
 }
 
@@ -57,7 +59,8 @@ impl LocalCloud {
         if endpoint.is_empty() {
             bail!("the local cloud did not start ({})", gateway.wait()?);
         }
-        Ok(Self { gateway, endpoint: endpoint.trim().to_owned() })
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
+        Ok(Self { gateway, http, endpoint: endpoint.trim().to_owned() })
     }
 
     /// What points `aws` and `stackdrop` at this cloud.
@@ -72,6 +75,15 @@ impl LocalCloud {
     /// Points a command at this cloud and nothing else.
     pub fn point<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         without_aws_settings(command).envs(self.variables()).env("NO_PROXY", "127.0.0.1")
+    }
+
+    /// Asks the gateway itself for something: its log of calls, a fault, or a region's weather.
+    pub async fn control(&self, verb: &str, body: &Value) -> Result<Value> {
+        let reply = self.http.post(format!("{}/_gateway/{verb}", self.endpoint)).json(body).send().await?;
+        if !reply.status().is_success() {
+            bail!("{verb} {body}: {}", reply.text().await?);
+        }
+        Ok(reply.json().await?)
     }
 
     pub fn has_stopped(&mut self) -> bool {

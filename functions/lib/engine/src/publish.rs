@@ -1,6 +1,6 @@
 //! Tells the outside what the table says: the status object, history objects and events.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use stackdrop_model::pass::Phase;
@@ -8,11 +8,14 @@ use stackdrop_model::plan::{Deployment, Records};
 use stackdrop_model::record::Stage;
 use stackdrop_model::status::{PlanStatus, ResourceState, ResourceStatus, Status};
 use stackdrop_model::value::resolve;
-use stackdrop_model::{Record, ResourceId, StackName};
+use stackdrop_model::{Record, RecordKey, ResourceId, StackName};
 
 use crate::head::{Announcement, Head};
 use crate::ports::{ObjectInfo, Precondition};
 use crate::{Engine, Error, Result, until_written};
+
+/// What each record's task is waiting for.
+type Waits = BTreeMap<RecordKey, String>;
 
 fn pretty(document: &impl serde::Serialize) -> Result<Vec<u8>> {
     serde_json::to_vec_pretty(document).map_err(|error| Error::Corrupt(error.to_string()))
@@ -65,9 +68,9 @@ impl Engine {
         .await
     }
 
-    /// Shows a run's progress, unless that was done lately. A larger stack is shown less often.
-    pub(crate) async fn publish_progress(&self, stack: &StackName, tasks: usize) -> Result<()> {
-        let interval = Duration::from_secs(3 + tasks as u64 / 50);
+    /// Shows a run's progress, unless that was done within `quiet`. A larger stack is shown less often.
+    pub(crate) async fn publish_progress(&self, stack: &StackName, tasks: usize, quiet: Duration) -> Result<()> {
+        let interval = quiet.max(Duration::from_secs(2 + tasks as u64 / 50));
         let published = self.ports.objects.head(&stack.status_key(), None).await?;
         if published.as_ref().is_some_and(|published| self.now() < published.modified + interval) {
             return Ok(());
@@ -86,6 +89,13 @@ impl Engine {
         self.ports.objects.put(&stack.status_key(), pretty(&status)?, only_if).await.map(drop)
     }
 
+    async fn waits(&self, head: &Head) -> Result<Waits> {
+        let Some(run) = &head.run else { return Ok(Waits::new()) };
+        let (pass, items) = self.pass_and_items(&head.stack, run).await?;
+        let tasks = pass.steps.iter().zip(&items).flat_map(|(step, item)| step.tasks.iter().zip(&item.value.tasks));
+        Ok(tasks.filter_map(|(task, progress)| Some((task.key.clone(), progress.waiting_for.clone()?))).collect())
+    }
+
     async fn status(&self, head: Head) -> Result<Status> {
         let stack = &head.stack;
         let (deployed, records) = futures::try_join!(
@@ -97,6 +107,7 @@ impl Engine {
             Some(run) => self.plan_or_empty(stack, run.plan.as_ref()).await?,
             None => deployed.clone(),
         };
+        let waits = self.waits(&head).await?;
         let mut notes = in_view.deployment.blueprint.notes.clone();
         let mut plan = None;
         if let Some(shown) = &head.shown_plan {
@@ -126,7 +137,7 @@ impl Engine {
             .iter()
             .filter_map(|(name, value)| Some((name.clone(), resolve(value, &output)?)));
         Ok(Status {
-            resources: resources(&in_view.deployment, &records, applying.is_some()),
+            resources: resources(&in_view.deployment, &records, &waits, applying.is_some()),
             outputs: outputs.collect(),
             requests: head.requests.into_iter().rev().map(|request| request.status).collect(),
             stack: head.stack,
@@ -142,7 +153,7 @@ impl Engine {
     }
 }
 
-fn resources(deployment: &Deployment, records: &Records, applying: bool) -> Vec<ResourceStatus> {
+fn resources(deployment: &Deployment, records: &Records, waits: &Waits, applying: bool) -> Vec<ResourceStatus> {
     let describe = |id: &ResourceId, record: &Record| {
         let state = match record.stage {
             _ if deployment.kept.contains(&record.key) => ResourceState::Kept,
@@ -159,9 +170,7 @@ fn resources(deployment: &Deployment, records: &Records, applying: bool) -> Vec<
         ResourceStatus {
             id: id.clone(),
             kind: record.kind.clone(),
-            physical_id: record.physical_id.clone(),
-            state,
-        }
+            physical_id: record.physical_id.clone(), state, waiting_for: waits.get(&record.key).cloned() }
     };
     let declared = deployment.bindings.iter().map(|(id, key)| match records.get(key) {
         Some(record) => describe(id, record),
@@ -170,6 +179,7 @@ fn resources(deployment: &Deployment, records: &Records, applying: bool) -> Vec<
             kind: deployment.blueprint.graph.resources[id].kind.clone(),
             physical_id: None,
             state: if applying { ResourceState::Pending } else { ResourceState::Missing },
+ waiting_for: None,
         },
     });
     let bound: BTreeSet<_> = deployment.bindings.values().collect();

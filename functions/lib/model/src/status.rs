@@ -123,6 +123,9 @@ pub struct ResourceStatus {
     pub kind: String,
     pub physical_id: Option<String>,
     pub state: ResourceState,
+    /// Why a run has not finished with it yet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_for: Option<String>,
 }
 
 /// A resource that should be gone and is not.

@@ -43,10 +43,7 @@ def vpc(call: Call) -> Json:
     refuse_if(call.find("InternetGateways", "attachment.vpc-id", vpc_id), vpc_id)
     groups = call.find("SecurityGroups", "vpc-id", vpc_id)
     refuse_if([group for group in groups if group["GroupName"] != "default"], vpc_id)
-    reply = call.proceed()
-    for group in groups:
-        call.ec2("DeleteSecurityGroup", GroupId=group["GroupId"])
-    return reply
+    return call.proceed()
 
 
 @mend("ec2", "DetachInternetGateway")

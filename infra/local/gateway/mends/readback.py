@@ -12,6 +12,9 @@ def referred_groups(permissions: list[Json]) -> list[str]:
 OWN_FILTERS: dict[str, dict[str, Callable[[Json], list[str]]]] = {
     "NatGateways": {},
     "LaunchTemplates": {"launch-template-name": lambda template: [template["LaunchTemplateName"]]},
+    "RouteTables": {
+        "association.subnet-id": lambda table: [each.get("SubnetId") for each in table.get("Associations", [])]
+    },
     "SecurityGroups": {
         "ip-permission.group-id": lambda group: referred_groups(group.get("IpPermissions", [])),
         "egress.ip-permission.group-id": lambda group: referred_groups(group.get("IpPermissionsEgress", [])),
@@ -32,10 +35,21 @@ def apply_filters(call: Call) -> Json:
     def values(thing: Json, name: str) -> list[str | None]:
         return [*known[name](thing)] if name in known else [tags_of(thing).get(name.removeprefix("tag:"))]
 
+    if things == "LaunchTemplates":
+        call.params["MaxResults"] = 1000
     reply = call.proceed()
     for each in ours:
         wanted = set(each["Values"])
         reply[things] = [thing for thing in reply[things] if wanted.intersection(values(thing, each["Name"]))]
+    return reply
+
+
+@mend("ec2", "DescribeLaunchTemplates")
+def show_current_tags(call: Call) -> Json:
+    reply = call.proceed()
+    for template in reply["LaunchTemplates"]:
+        tags = call.find("Tags", "resource-id", template["LaunchTemplateId"])
+        template["Tags"] = [{"Key": tag["Key"], "Value": tag["Value"]} for tag in tags]
     return reply
 
 

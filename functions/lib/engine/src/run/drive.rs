@@ -1,7 +1,9 @@
 //! Looks over every step of the current pass: wakes the overdue, and sees when the pass has ended.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use stackdrop_model::StackName;
 use stackdrop_model::pass::{Milestone, Pass, Phase};
 use stackdrop_model::status::StackState;
 
@@ -13,11 +15,11 @@ use crate::table::{Versioned, pass_partition};
 use crate::{Engine, Result};
 
 impl Engine {
-    pub(crate) async fn drive(&self, mut draft: Draft, run: &Run) -> Result<Moved> {
-        let stack = draft.head.stack.clone();
-        let partition = pass_partition(&stack, &run.pass);
+    /// The current pass, and the item of each of its steps.
+    pub(crate) async fn pass_and_items(&self, stack: &StackName, run: &Run) -> Result<(Arc<Pass>, Vec<Versioned<StepItem>>)> {
+        let partition = pass_partition(stack, &run.pass);
         let (pass, stored) = futures::try_join!(
-            self.blob::<Pass>(&stack, &run.pass),
+            self.blob::<Pass>(stack, &run.pass),
             self.ports.store.query(&partition, "")
         )?;
         let mut items = vec![Versioned::<StepItem>::default(); pass.steps.len()];
@@ -27,6 +29,12 @@ impl Engine {
                 *slot = Versioned::from_item(Some(item))?;
             }
         }
+        Ok((pass, items))
+    }
+
+    pub(crate) async fn drive(&self, mut draft: Draft, run: &Run) -> Result<Moved> {
+        let stack = draft.head.stack.clone();
+        let (pass, items) = self.pass_and_items(&stack, run).await?;
         let step_id = |number| StepId { stack: stack.clone(), pass: run.pass.clone(), number };
         let failures: Vec<Failure> = pass
             .steps

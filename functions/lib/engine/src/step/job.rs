@@ -75,7 +75,7 @@ impl Job<'_> {
     }
 
     pub fn fail(&mut self, message: &str) -> Next {
-        tracing::warn!(resource = %self.task.id, message, "failed");
+        tracing::warn!(resource = %self.task.id, cause = message, "failed");
         self.end(TaskState::Failed(shorten(message, 600)))
     }
 

@@ -1,0 +1,68 @@
+//! A shared local cloud, and for each test a scene: a region and a stack of its own.
+
+mod cloud;
+mod picture;
+mod scene;
+
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+pub use self::cloud::{BUCKET, Bucket, Call, Cloud, Output, block_on};
+pub use self::scene::Scene;
+
+/// Generous, since it only bounds a test that has already failed.
+const LONGEST_WAIT: Duration = Duration::from_secs(420);
+
+/// Looks until there is something to return. The error says what was seen instead.
+#[track_caller]
+pub fn eventually<T>(mut look: impl FnMut() -> Result<T, String>) -> T {
+    let started = Instant::now();
+    loop {
+        match look() {
+            Ok(found) => return found,
+            Err(seen) => assert!(started.elapsed() < LONGEST_WAIT, "gave up waiting: {seen}"),
+        }
+        std::thread::sleep((started.elapsed() / 10).clamp(Duration::from_millis(250), Duration::from_secs(2)));
+    }
+}
+
+/// Runs one case to a thread.
+pub fn in_parallel<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    std::thread::scope(|scope| cases.into_iter().for_each(|case| drop(scope.spawn(|| test(case)))));
+}
+
+pub trait Json {
+    fn items(&self) -> &[Value];
+    fn text(&self) -> &str;
+    /// The one item of a list.
+    fn only(&self) -> &Value;
+    fn tag(&self, key: &str) -> Option<&str>;
+}
+
+impl Json for Value {
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    #[track_caller]
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_else(|| panic!("expected text, found {self}"))
+    }
+
+    #[track_caller]
+    fn only(&self) -> &Value {
+        assert_eq!(self.items().len(), 1, "expected one item in {self}");
+        &self[0]
+    }
+
+    fn tag(&self, key: &str) -> Option<&str> {
+        self["Tags"].items().iter().find(|tag| tag["Key"] == key)?["Value"].as_str()
+    }
+}
+
+#[track_caller]
+pub fn assert_contains(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}

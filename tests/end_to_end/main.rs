@@ -1,0 +1,13 @@
+//! The real executable, installed from the real template, on the local cloud.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod conformance;
+mod creating;
+mod destroying;
+mod drift;
+mod harness;
+mod lagging_cloud;
+mod refusing;
+mod rolling_back;
+mod undoing;
+mod updating;
