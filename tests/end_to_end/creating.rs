@@ -7,16 +7,30 @@ use stackdrop_model::status::{Outcome::*, StackState};
 
 use crate::harness::*;
 
-const PUBLIC_KEY: &str = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl";
-
 /// Each of a group's rules, as "direction port peer".
 fn rules(scene: &Scene, group: &str) -> BTreeSet<String> {
     let describe = |rule: &Value| {
-        assert_eq!((&rule["IpProtocol"], &rule["FromPort"]), (&json!("tcp"), &rule["ToPort"]), "{rule}");
-        let peer = rule["CidrIpv4"].as_str().unwrap_or_else(|| rule["ReferencedGroupInfo"]["GroupId"].text());
-        format!("{} {} {peer}", if rule["IsEgress"] == true { "out" } else { "in" }, rule["FromPort"])
+        assert_eq!(
+            (&rule["IpProtocol"], &rule["FromPort"]),
+            (&json!("tcp"), &rule["ToPort"]),
+            "{rule}"
+        );
+        let peer = rule["CidrIpv4"]
+            .as_str()
+            .unwrap_or_else(|| rule["ReferencedGroupInfo"]["GroupId"].text());
+        format!(
+            "{} {} {peer}",
+            if rule["IsEgress"] == true { "out" } else { "in" },
+            rule["FromPort"]
+        )
     };
-    scene.all("SecurityGroupRules").items().iter().filter(|rule| rule["GroupId"] == group).map(describe).collect()
+    scene
+        .all("SecurityGroupRules")
+        .items()
+        .iter()
+        .filter(|rule| rule["GroupId"] == group)
+        .map(describe)
+        .collect()
 }
 
 fn set<const N: usize>(items: [&str; N]) -> BTreeSet<String> {
@@ -33,8 +47,14 @@ fn three_zones_and_a_bastion_are_built_and_wired() {
     let [root_key, data_key, bastion_key, database_key] = [(); 4].map(|()| scene.new_key());
     scene.aws("kms", "CreateAlias", json!({"AliasName": "alias/data", "TargetKeyId": data_key}));
     let allow_all = json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]});
-    let boundary = scene.aws("iam", "CreatePolicy", json!({"PolicyName": "boundary", "PolicyDocument": allow_all.to_string()}))["Policy"]["Arn"].clone();
-    let proxy = r#"{"httpProxy": "http://user:hunter2@proxy.example.com:3128", "noProxy": "10.0.0.0/16"}"#;
+    let boundary = scene.aws(
+        "iam",
+        "CreatePolicy",
+        json!({"PolicyName": "boundary", "PolicyDocument": allow_all.to_string()}),
+    )["Policy"]["Arn"]
+        .clone();
+    let proxy =
+        r#"{"httpProxy": "http://user:hunter2@proxy.example.com:3128", "noProxy": "10.0.0.0/16"}"#;
     scene.cloud.put("stacks/whole/proxy.json", proxy);
     scene.cloud.put("stacks/whole/boot.sh", "#!/bin/sh\n");
     let spec = json!({
@@ -46,7 +66,11 @@ fn three_zones_and_a_bastion_are_built_and_wired() {
         "tags": {"Team": "Analytics"},
         "proxy": "proxy.json",
     });
-    let file = scene.file("abc", spec, json!({"management": {"bootstrapScript": "boot.sh", "sshPublicKey": PUBLIC_KEY}}));
+    let file = scene.file(
+        "abc",
+        spec,
+        json!({"management": {"bootstrapScript": "boot.sh", "sshPublicKey": PUBLIC_KEY}}),
+    );
     let (answer, calls) = scene.calls_during(|| scene.upload(&file));
     let status = answer.ends(Done, StackState::Ready).status;
     assert_eq!(status.revision, 1);
@@ -58,90 +82,216 @@ fn three_zones_and_a_bastion_are_built_and_wired() {
     let id = |name: &str| scene.physical_id(name);
     let thing = |name: &str| &things[&id(name)];
     let vpc = id("vpc");
-    assert_eq!((&thing("vpc")["CidrBlock"], &thing("vpc")["DnsHostnames"]), (&json!("10.0.0.0/16"), &json!(true)));
+    assert_eq!(
+        (&thing("vpc")["CidrBlock"], &thing("vpc")["DnsHostnames"]),
+        (&json!("10.0.0.0/16"), &json!(true))
+    );
     assert_eq!(thing("internet-gateway")["Attachments"].only()["VpcId"], vpc);
-    let default_route = |table: &Value| table["Routes"].items().iter().find(|route| route["DestinationCidrBlock"] == "0.0.0.0/0").unwrap().clone();
+    let default_route = |table: &Value| {
+        table["Routes"]
+            .items()
+            .iter()
+            .find(|route| route["DestinationCidrBlock"] == "0.0.0.0/0")
+            .unwrap()
+            .clone()
+    };
     assert_eq!(default_route(thing("public-route-table"))["GatewayId"], id("internet-gateway"));
     for (index, zone) in "abc".chars().map(|letter| scene.zone(letter)).enumerate() {
         let part = |name: &str| format!("{name}-{zone}");
         for (name, block) in [("private-subnet", 1 + index), ("public-subnet", 101 + index)] {
             let subnet = thing(&part(name));
-            assert_eq!(json!([subnet["VpcId"], subnet["AvailabilityZone"], subnet["CidrBlock"]]), json!([vpc, zone, format!("10.0.{block}.0/24")]));
+            assert_eq!(
+                json!([subnet["VpcId"], subnet["AvailabilityZone"], subnet["CidrBlock"]]),
+                json!([vpc, zone, format!("10.0.{block}.0/24")])
+            );
         }
         let nat = thing(&part("nat-gateway"));
-        assert_eq!(json!([nat["State"], nat["SubnetId"]]), json!(["available", id(&part("public-subnet"))]));
+        assert_eq!(
+            json!([nat["State"], nat["SubnetId"]]),
+            json!(["available", id(&part("public-subnet"))])
+        );
         assert_eq!(nat["NatGatewayAddresses"].only()["AllocationId"], id(&part("nat-address")));
         let table = thing(&part("private-route-table"));
         assert_eq!(default_route(table)["NatGatewayId"], nat["NatGatewayId"]);
         assert_eq!(table["Associations"].only()["SubnetId"], id(&part("private-subnet")));
-        assert!(each(&thing("public-route-table")["Associations"], "SubnetId").contains(&id(&part("public-subnet"))));
+        assert!(
+            each(&thing("public-route-table")["Associations"], "SubnetId")
+                .contains(&id(&part("public-subnet")))
+        );
     }
 
     let (group, bastion_group) = (id("management-group"), id("bastion-group"));
     let from_bastion = format!("in 22 {bastion_group}");
-    assert_eq!(rules(&scene, &group), set(["in 443 10.0.0.0/16", &from_bastion, "out 80 0.0.0.0/0", "out 443 0.0.0.0/0", "out 3128 0.0.0.0/0"]));
-    assert_eq!(rules(&scene, &bastion_group), set(["in 22 198.51.100.0/24", "in 22 203.0.113.7/32", "out 22 0.0.0.0/0", "out 80 0.0.0.0/0", "out 443 0.0.0.0/0"]));
+    assert_eq!(
+        rules(&scene, &group),
+        set([
+            "in 443 10.0.0.0/16",
+            &from_bastion,
+            "out 80 0.0.0.0/0",
+            "out 443 0.0.0.0/0",
+            "out 3128 0.0.0.0/0"
+        ])
+    );
+    assert_eq!(
+        rules(&scene, &bastion_group),
+        set([
+            "in 22 198.51.100.0/24",
+            "in 22 203.0.113.7/32",
+            "out 22 0.0.0.0/0",
+            "out 80 0.0.0.0/0",
+            "out 443 0.0.0.0/0"
+        ])
+    );
 
     let host_subnet = id("private-subnet-us-east-1a");
     let (balancer, targets) = (thing("endpoint"), thing("endpoint-targets"));
-    assert_eq!(json!([balancer["Scheme"], balancer["Type"], balancer["State"]["Code"]]), json!(["internal", "network", "active"]));
+    assert_eq!(
+        json!([balancer["Scheme"], balancer["Type"], balancer["State"]["Code"]]),
+        json!(["internal", "network", "active"])
+    );
     assert_eq!(balancer["AvailabilityZones"].only()["SubnetId"], host_subnet);
     let listener = balancer["Listeners"].only();
-    assert_eq!(json!([listener["Protocol"], listener["Port"], listener["DefaultActions"].only()["TargetGroupArn"]]), json!(["TCP", 443, id("endpoint-targets")]));
-    assert_eq!(json!([targets["Protocol"], targets["Port"], targets["VpcId"]]), json!(["TCP", 443, vpc]));
+    assert_eq!(
+        json!([
+            listener["Protocol"],
+            listener["Port"],
+            listener["DefaultActions"].only()["TargetGroupArn"]
+        ]),
+        json!(["TCP", 443, id("endpoint-targets")])
+    );
+    assert_eq!(
+        json!([targets["Protocol"], targets["Port"], targets["VpcId"]]),
+        json!(["TCP", 443, vpc])
+    );
 
     let scaling = thing("host");
-    assert_eq!(json!([scaling["MinSize"], scaling["MaxSize"], scaling["HealthCheckType"], scaling["VPCZoneIdentifier"]]), json!([1, 1, "EC2", host_subnet]));
+    assert_eq!(
+        json!([
+            scaling["MinSize"],
+            scaling["MaxSize"],
+            scaling["HealthCheckType"],
+            scaling["VPCZoneIdentifier"]
+        ]),
+        json!([1, 1, "EC2", host_subnet])
+    );
     assert_eq!(scaling["TargetGroupARNs"], json!([id("endpoint-targets")]));
     assert_eq!(scaling["Instances"].only()["LifecycleState"], "InService");
-    let (host, bastion) = (&things[scaling["Instances"].only()["InstanceId"].text()], thing("bastion"));
-    for (instance, subnet, group) in [(host, &host_subnet, &group), (bastion, &id("public-subnet-us-east-1a"), &bastion_group)] {
-        assert_eq!(json!([instance["SubnetId"], instance["MetadataOptions"]["HttpTokens"], instance["KeyName"]]), json!([subnet, "required", id("ssh-key")]));
+    let (host, bastion) =
+        (&things[scaling["Instances"].only()["InstanceId"].text()], thing("bastion"));
+    for (instance, subnet, group) in
+        [(host, &host_subnet, &group), (bastion, &id("public-subnet-us-east-1a"), &bastion_group)]
+    {
+        assert_eq!(
+            json!([
+                instance["SubnetId"],
+                instance["MetadataOptions"]["HttpTokens"],
+                instance["KeyName"]
+            ]),
+            json!([subnet, "required", id("ssh-key")])
+        );
         assert_eq!(each(&instance["SecurityGroups"], "GroupId"), set([group]));
     }
-    let disk = |volume: &Value| json!([volume["VolumeType"], volume["Size"], volume["Encrypted"], volume["KmsKeyId"]]);
-    let root_of = |instance: &Value| &things[instance["BlockDeviceMappings"].only()["Ebs"]["VolumeId"].text()];
-    assert_eq!((disk(root_of(host)), &root_of(host)["Iops"]), (json!(["gp3", 32, true, root_key]), &json!(4000)));
+    let disk = |volume: &Value| {
+        json!([volume["VolumeType"], volume["Size"], volume["Encrypted"], volume["KmsKeyId"]])
+    };
+    let root_of = |instance: &Value| {
+        &things[instance["BlockDeviceMappings"].only()["Ebs"]["VolumeId"].text()]
+    };
+    assert_eq!(
+        (disk(root_of(host)), &root_of(host)["Iops"]),
+        (json!(["gp3", 32, true, root_key]), &json!(4000))
+    );
     assert_eq!(disk(root_of(bastion)), json!(["gp2", 10, true, bastion_key]));
     let data = thing("data-volume");
-    assert_eq!((disk(data), &data["Iops"], &data["AvailabilityZone"]), (json!(["gp3", 40, true, data_key]), &json!(5000), &json!("us-east-1a")));
+    assert_eq!(
+        (disk(data), &data["Iops"], &data["AvailabilityZone"]),
+        (json!(["gp3", 40, true, data_key]), &json!(5000), &json!("us-east-1a"))
+    );
 
     let (roles, profiles) = (scene.all("Roles"), scene.all("InstanceProfiles"));
     let (role, profile, launch) = (roles.only(), profiles.only(), &thing("host-template")["Data"]);
-    assert_eq!(json!([role["Path"], profile["Path"], role["PermissionsBoundary"]["PermissionsBoundaryArn"]]), json!(["/org/team/", "/org/team/", boundary]));
-    assert_eq!(json!([profile["Roles"].only(), launch["IamInstanceProfile"]["Name"]]), json!([role["RoleName"], profile["InstanceProfileName"]]));
-    let policy = role["Policies"].only()["PolicyDocument"].text().replace("%2A", "*").replace("%2F", "/").replace("%22", "\"");
+    assert_eq!(
+        json!([
+            role["Path"],
+            profile["Path"],
+            role["PermissionsBoundary"]["PermissionsBoundaryArn"]
+        ]),
+        json!(["/org/team/", "/org/team/", boundary])
+    );
+    assert_eq!(
+        json!([profile["Roles"].only(), launch["IamInstanceProfile"]["Name"]]),
+        json!([role["RoleName"], profile["InstanceProfileName"]])
+    );
+    let policy = role["Policies"].only()["PolicyDocument"]
+        .text()
+        .replace("%2A", "*")
+        .replace("%2F", "/")
+        .replace("%22", "\"");
     assert_contains(&policy, &format!("volume/{}", id("data-volume")));
     assert!(!policy.contains("\"*\""), "{policy}");
 
     assert_contains(launch["UserData"].text(), &format!("VOLUME_ID={}\n", id("data-volume")));
-    assert!(!launch["UserData"].text().contains("hunter2") && !format!("{status:?}").contains("hunter2"));
+    assert!(
+        !launch["UserData"].text().contains("hunter2")
+            && !format!("{status:?}").contains("hunter2")
+    );
     let object = |name: &str| {
         let key = id(name).replacen("uploads/", "", 1);
-        assert!(key.starts_with("bootstrap/whole/service/") && policy.contains(&key) && launch["UserData"].text().contains(&key), "{key}");
-        let stored = block_on(scene.cloud.s3.head_object().bucket(BUCKET).key(&key).send()).unwrap();
+        assert!(
+            key.starts_with("bootstrap/whole/service/")
+                && policy.contains(&key)
+                && launch["UserData"].text().contains(&key),
+            "{key}"
+        );
+        let stored =
+            block_on(scene.cloud.s3.head_object().bucket(BUCKET).key(&key).send()).unwrap();
         assert_eq!(stored.ssekms_key_id(), Some(scene.kms_key.as_str()));
         things[&key]["Content"].text()
     };
     assert_eq!((object("host-proxy"), object("host-script")), (proxy, "#!/bin/sh\n"));
     let config: Value = serde_json::from_str(object("host-config")).unwrap();
     assert_eq!(
-        json!([config["version"], config["projectID"], config["adminIdentityARNs"], config["databaseEncryptionKeyARN"]]),
-        json!(["aws-1.14.1-gke.0", "example-project", ["arn:aws:iam::123456789012:role/admin"], database_key])
+        json!([
+            config["version"],
+            config["projectID"],
+            config["adminIdentityARNs"],
+            config["databaseEncryptionKeyARN"]
+        ]),
+        json!([
+            "aws-1.14.1-gke.0",
+            "example-project",
+            ["arn:aws:iam::123456789012:role/admin"],
+            database_key
+        ])
     );
 
     let aws_made = |thing: &Value| {
-        let in_default_group = things.get(thing["GroupId"].as_str().unwrap_or_default()).is_some_and(|group| group["GroupName"] == "default");
-        in_default_group || thing["Associations"][0]["Main"] == true || thing["Sort"] == "NetworkInterfaces" || thing["Sort"] == "Objects"
+        let in_default_group = things
+            .get(thing["GroupId"].as_str().unwrap_or_default())
+            .is_some_and(|group| group["GroupName"] == "default");
+        in_default_group
+            || thing["Associations"][0]["Main"] == true
+            || thing["Sort"] == "NetworkInterfaces"
+            || thing["Sort"] == "Objects"
     };
     for thing in things.values().filter(|thing| !aws_made(thing)).chain([listener]) {
         assert_eq!(thing.tag("Team"), Some("Analytics"), "{thing}");
     }
 
-    let tunnel = format!("ssh -N -L 8443:{}:443 ubuntu@{}", balancer["DNSName"].text(), bastion["PublicIpAddress"].text());
+    let tunnel = format!(
+        "ssh -N -L 8443:{}:443 ubuntu@{}",
+        balancer["DNSName"].text(),
+        bastion["PublicIpAddress"].text()
+    );
     let outputs = &status.outputs;
-    assert_eq!(json!([outputs["clusterID"], outputs["vpcID"], outputs["sshTunnelCommand"]]), json!([scene.id, vpc, tunnel]));
-    assert_eq!((outputs["privateSubnetIDs"].items().len(), outputs["publicSubnetIDs"].items().len()), (3, 3));
+    assert_eq!(
+        json!([outputs["clusterID"], outputs["vpcID"], outputs["sshTunnelCommand"]]),
+        json!([scene.id, vpc, tunnel])
+    );
+    assert_eq!(
+        (outputs["privateSubnetIDs"].items().len(), outputs["publicSubnetIDs"].items().len()),
+        (3, 3)
+    );
 
     scene.cloud.put("stacks/whole/proxy.json", proxy);
     let again = scene.without_mutating(|| scene.upload(&file)).ends(Done, StackState::Ready);
@@ -153,9 +303,22 @@ fn three_zones_and_a_bastion_are_built_and_wired() {
 fn an_existing_vpc_is_used_and_left_as_it_was() {
     let scene = Scene::new("existing");
     let vpc = scene.ec2("CreateVpc", json!({"CidrBlock": "172.20.0.0/16"}))["Vpc"]["VpcId"].clone();
-    let subnet = |block: &str| scene.ec2("CreateSubnet", json!({"VpcId": vpc, "CidrBlock": block, "AvailabilityZone": scene.zone('b')}))["Subnet"]["SubnetId"].clone();
-    let group = |name: &str| scene.ec2("CreateSecurityGroup", json!({"VpcId": vpc, "GroupName": name, "Description": name}))["GroupId"].clone();
-    let (private, public, extra, ssh) = (subnet("172.20.1.0/24"), subnet("172.20.2.0/24"), group("extra"), group("ssh"));
+    let subnet = |block: &str| {
+        scene.ec2(
+            "CreateSubnet",
+            json!({"VpcId": vpc, "CidrBlock": block, "AvailabilityZone": scene.zone('b')}),
+        )["Subnet"]["SubnetId"]
+            .clone()
+    };
+    let group = |name: &str| {
+        scene.ec2(
+            "CreateSecurityGroup",
+            json!({"VpcId": vpc, "GroupName": name, "Description": name}),
+        )["GroupId"]
+            .clone()
+    };
+    let (private, public, extra, ssh) =
+        (subnet("172.20.1.0/24"), subnet("172.20.2.0/24"), group("extra"), group("ssh"));
     let before = scene.picture();
 
     scene.deploy(&scene.with(json!({
@@ -171,12 +334,35 @@ fn an_existing_vpc_is_used_and_left_as_it_was() {
     let (things, group) = (scene.things(), scene.physical_id("management-group"));
     let thing = |name: &str| &things[&scene.physical_id(name)];
     let host = &things[thing("host")["Instances"].only()["InstanceId"].text()];
-    assert_eq!(json!([host["SubnetId"], thing("bastion")["SubnetId"], thing("endpoint")["AvailabilityZones"].only()["SubnetId"]]), json!([private, public, private]));
+    assert_eq!(
+        json!([
+            host["SubnetId"],
+            thing("bastion")["SubnetId"],
+            thing("endpoint")["AvailabilityZones"].only()["SubnetId"]
+        ]),
+        json!([private, public, private])
+    );
     assert_eq!(each(&host["SecurityGroups"], "GroupId"), set([&group, extra.text()]));
-    assert_eq!(json!([thing("management-group")["VpcId"], thing("data-volume")["AvailabilityZone"]]), json!([vpc, scene.zone('b')]));
-    let [from_ssh, from_bastion] = [ssh.text(), &scene.physical_id("bastion-group")].map(|group| format!("in 22 {group}"));
-    assert_eq!(rules(&scene, &group), set(["in 443 172.20.0.0/16", &from_ssh, &from_bastion, "out 80 0.0.0.0/0", "out 443 0.0.0.0/0"]));
-    assert_contains(thing("host-template")["Data"]["UserData"].text(), "MIRROR=packages.cloud.google.com\n");
+    assert_eq!(
+        json!([thing("management-group")["VpcId"], thing("data-volume")["AvailabilityZone"]]),
+        json!([vpc, scene.zone('b')])
+    );
+    let [from_ssh, from_bastion] =
+        [ssh.text(), &scene.physical_id("bastion-group")].map(|group| format!("in 22 {group}"));
+    assert_eq!(
+        rules(&scene, &group),
+        set([
+            "in 443 172.20.0.0/16",
+            &from_ssh,
+            &from_bastion,
+            "out 80 0.0.0.0/0",
+            "out 443 0.0.0.0/0"
+        ])
+    );
+    assert_contains(
+        thing("host-template")["Data"]["UserData"].text(),
+        "MIRROR=packages.cloud.google.com\n",
+    );
     assert_eq!((scene.all("Vpcs").items().len(), scene.all("NatGateways")), (1, json!([])));
 
     scene.cli("destroy STACK --delete-data --yes").exits(0);
@@ -190,25 +376,47 @@ fn two_services_share_a_region_and_a_bucket_without_colliding() {
     let file = first.with(json!({"bootstrapS3Bucket": "twins-bootstrap"}));
     in_parallel([&first, &second], |scene| drop(scene.deploy(&file)));
 
-    let ids = |scene: &Scene| scene.status().resources.into_iter().filter_map(|resource| resource.physical_id).collect::<BTreeSet<_>>();
+    let ids = |scene: &Scene| {
+        scene
+            .status()
+            .resources
+            .into_iter()
+            .filter_map(|resource| resource.physical_id)
+            .collect::<BTreeSet<_>>()
+    };
     let shared: BTreeSet<_> = ids(&first).intersection(&ids(&second)).cloned().collect();
     assert_eq!(shared, set(["twins-bootstrap", &first.physical_id("autoscaling-service-role")]));
     let bucket = first.cloud.bucket(first.region, "twins-bootstrap");
     let s3 = &bucket.s3;
     let blocked = block_on(s3.get_public_access_block().bucket("twins-bootstrap").send()).unwrap();
-    assert_eq!(blocked.public_access_block_configuration().unwrap().restrict_public_buckets(), Some(true));
-    assert_eq!(block_on(s3.get_bucket_versioning().bucket("twins-bootstrap").send()).unwrap().status().unwrap().as_str(), "Enabled");
+    assert_eq!(
+        blocked.public_access_block_configuration().unwrap().restrict_public_buckets(),
+        Some(true)
+    );
+    assert_eq!(
+        block_on(s3.get_bucket_versioning().bucket("twins-bootstrap").send())
+            .unwrap()
+            .status()
+            .unwrap()
+            .as_str(),
+        "Enabled"
+    );
 
     first.cli("destroy STACK --delete-data --yes").exits(0);
-    assert_eq!(bucket.versions("bootstrap/"), [second.physical_id("host-config").replacen("twins-bootstrap/", "", 1)]);
+    assert_eq!(
+        bucket.versions("bootstrap/"),
+        [second.physical_id("host-config").replacen("twins-bootstrap/", "", 1)]
+    );
     second.cli("drift STACK").exits(0);
 }
 
 #[test]
 fn invoke_manually_plans_and_creates_nothing() {
     let scene = Scene::new("manual");
-    let file = scene.with(json!({"terraform": {"invokeManually": "Yes", "stateGCSBucket": "example-state"}}));
-    let status = scene.without_mutating(|| scene.upload(&file)).ends(Done, StackState::Planned).status;
+    let file = scene
+        .with(json!({"terraform": {"invokeManually": "Yes", "stateGCSBucket": "example-state"}}));
+    let status =
+        scene.without_mutating(|| scene.upload(&file)).ends(Done, StackState::Planned).status;
     assert!(status.plan.unwrap().changes.iter().any(|change| change.id.as_str() == "vpc"));
     assert_eq!(status.resources, []);
 }
@@ -216,9 +424,13 @@ fn invoke_manually_plans_and_creates_nothing() {
 #[test]
 fn a_companion_that_comes_late_retries_the_upload() {
     let scene = Scene::new("late/companion");
-    let lacking = scene.upload(&scene.with(json!({"proxy": "proxy.json"}))).ends(Rejected, StackState::Empty).says("stacks/late/proxy.json is not in the bucket");
+    let lacking = scene
+        .upload(&scene.with(json!({"proxy": "proxy.json"})))
+        .ends(Rejected, StackState::Empty)
+        .says("stacks/late/proxy.json is not in the bucket");
     scene.cloud.put("stacks/late/proxy.json", r#"{"httpsProxy": "https://proxy.example.com"}"#);
-    let status = scene.status_when(|status| status.request(&lacking.request.id).unwrap().result == Done);
+    let status =
+        scene.status_when(|status| status.request(&lacking.request.id).unwrap().result == Done);
     assert_eq!(status.state, StackState::Ready);
 }
 
@@ -226,10 +438,19 @@ fn a_companion_that_comes_late_retries_the_upload() {
 fn apply_sends_key_files_to_secrets_manager_and_destroy_removes_them() {
     let scene = Scene::new("with-keys");
     let keys = json!({"managementService": "key.json", "connectAgent": "absent.json", "node": "{{resolve:secretsmanager:node}}"});
-    scene.write("with-keys.yaml", &scene.with(json!({"googleCloud": {"projectID": "p", "serviceAccountKeys": keys}})));
+    scene.write(
+        "with-keys.yaml",
+        &scene.with(json!({"googleCloud": {"projectID": "p", "serviceAccountKeys": keys}})),
+    );
     scene.write("key.json", r#"{"private_key": "canary-management"}"#);
-    assert_contains(scene.cli("apply with-keys.yaml").exits(1).stderr, "there is no secret stackdrop/with-keys/node");
-    scene.cloud.run_in(scene.folder.path(), &["secret", "put", "with-keys", "node"], "canary-node\n").exits(0);
+    assert_contains(
+        scene.cli("apply with-keys.yaml").exits(1).stderr,
+        "there is no secret stackdrop/with-keys/node",
+    );
+    scene
+        .cloud
+        .run_in(scene.folder.path(), &["secret", "put", "with-keys", "node"], "canary-node\n")
+        .exits(0);
 
     let applied = scene.cli("apply with-keys.yaml").exits(0);
     assert_contains(&applied.stderr, "Account 123456789012, region us-east-1, stack with-keys");
@@ -237,17 +458,44 @@ fn apply_sends_key_files_to_secrets_manager_and_destroy_removes_them() {
     assert_contains(&applied.stdout, "the host has no connectAgent key");
     let secret = |region: &'static str, name: &str| {
         let config = scene.cloud.config_in(region);
-        block_on(aws_sdk_secretsmanager::Client::new(&config).get_secret_value().secret_id(format!("stackdrop/with-keys/{name}")).send()).ok()?.secret_string
+        block_on(
+            aws_sdk_secretsmanager::Client::new(&config)
+                .get_secret_value()
+                .secret_id(format!("stackdrop/with-keys/{name}"))
+                .send(),
+        )
+        .ok()?
+        .secret_string
     };
-    assert_eq!(secret(scene.region, "service-account-keys/managementService").as_deref(), Some(r#"{"private_key": "canary-management"}"#));
+    assert_eq!(
+        secret(scene.region, "service-account-keys/managementService").as_deref(),
+        Some(r#"{"private_key": "canary-management"}"#)
+    );
     assert_eq!(secret("us-east-1", "node").as_deref(), Some("canary-node"));
-    for key in ["stacks/with-keys", "stacks/key", "status/with-keys", "revisions/with-keys/"].iter().flat_map(|prefix| scene.cloud.uploads().versions(prefix)) {
+    for key in ["stacks/with-keys", "stacks/key", "status/with-keys", "revisions/with-keys/"]
+        .iter()
+        .flat_map(|prefix| scene.cloud.uploads().versions(prefix))
+    {
         assert!(!scene.cloud.uploads().get(&key).unwrap().contains("canary"), "{key}");
     }
 
-    assert_eq!(scene.cli("status STACK --json").exits(0).json(), serde_json::to_value(scene.status()).unwrap());
-    assert_eq!(scene.cli("outputs STACK --json").exits(0).json()["vpcID"], scene.physical_id("vpc"));
-    assert!(scene.cli("list --json").exits(0).json().items().iter().any(|entry| entry["stack"] == "with-keys" && entry["state"] == "ready"));
+    assert_eq!(
+        scene.cli("status STACK --json").exits(0).json(),
+        serde_json::to_value(scene.status()).unwrap()
+    );
+    assert_eq!(
+        scene.cli("outputs STACK --json").exits(0).json()["vpcID"],
+        scene.physical_id("vpc")
+    );
+    assert!(
+        scene
+            .cli("list --json")
+            .exits(0)
+            .json()
+            .items()
+            .iter()
+            .any(|entry| entry["stack"] == "with-keys" && entry["state"] == "ready")
+    );
     assert_contains(scene.cli("status nowhere").exits(1).stderr, "there is no stack nowhere");
 
     scene.destroy();

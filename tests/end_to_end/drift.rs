@@ -1,14 +1,17 @@
 //! Hand-made changes are found, shown and repaired.
 
-use stackdrop_model::status::DriftState;
 use serde_json::{Value, json};
+use stackdrop_model::status::DriftState;
 use stackdrop_model::status::{Outcome::*, StackState};
 
 use crate::harness::*;
 
 fn open_ssh(scene: &Scene) {
     let permission = json!({"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "IpRanges": [{"CidrIp": "0.0.0.0/0"}]});
-    scene.ec2("AuthorizeSecurityGroupIngress", json!({"GroupId": scene.physical_id("management-group"), "IpPermissions": [permission]}));
+    scene.ec2(
+        "AuthorizeSecurityGroupIngress",
+        json!({"GroupId": scene.physical_id("management-group"), "IpPermissions": [permission]}),
+    );
 }
 
 /// S13, S17
@@ -17,20 +20,32 @@ fn the_installed_schedule_finds_and_repairs_a_hand_added_rule_in_a_fresh_account
     let cloud = Cloud::installed(&["--parameter", "DriftSchedule=rate(1 minute)"]);
     let reported = Scene::alone(&cloud, "reported");
     let (repaired, unchecked) = (reported.neighbour("repaired"), reported.neighbour("unchecked"));
-    let service_roles = || reported.aws("iam", "ListRoles", json!({"PathPrefix": "/aws-service-role/"}))["Roles"].clone();
+    let service_roles = || {
+        reported.aws("iam", "ListRoles", json!({"PathPrefix": "/aws-service-role/"}))["Roles"]
+            .clone()
+    };
     assert_eq!(service_roles(), json!([]));
-    let (_, calls) = reported.calls_during(|| reported.deploy(&reported.with(json!({}))));
-    let calls_of = |action: &str| calls.iter().find(|call| call.action == action).unwrap().at;
-    assert!(calls_of("CreateServiceLinkedRole") < calls_of("CreateAutoScalingGroup"));
+    reported.deploy(&reported.with(json!({})));
+    let calls = cloud.gateway("calls", json!({}));
+    let place_of =
+        |action: &str| calls.items().iter().position(|call| call["action"] == action).unwrap();
+    assert!(place_of("CreateServiceLinkedRole") < place_of("CreateAutoScalingGroup"));
 
-    in_parallel([(&repaired, "repair"), (&unchecked, "off")], |(scene, policy)| drop(scene.deploy(&scene.file("a", json!({}), json!({"drift": policy})))));
+    in_parallel([(&repaired, "repair"), (&unchecked, "off")], |(scene, policy)| {
+        drop(scene.deploy(&scene.file("a", json!({}), json!({"drift": policy}))))
+    });
     [&reported, &repaired, &unchecked].into_iter().for_each(open_ssh);
     let drift = reported.status_when(|status| status.drift.state == DriftState::Drifted).drift;
     let [finding] = &drift.findings[..] else { panic!("{drift:#?}") };
-    assert_eq!((finding.resource.as_str(), finding.expected.as_str()), ("management-group", "(none)"));
+    assert_eq!(
+        (finding.resource.as_str(), finding.expected.as_str()),
+        ("management-group", "(none)")
+    );
     assert_contains(&finding.actual, r#""cidrIpv4":"0.0.0.0/0","fromPort":22"#);
 
-    let status = repaired.status_when(|status| status.requests[0].by.as_deref() == Some("schedule") && status.requests[0].result == Done);
+    let status = repaired.status_when(|status| {
+        status.requests[0].by.as_deref() == Some("schedule") && status.requests[0].result == Done
+    });
     assert_eq!((status.drift.state, status.revision), (DriftState::InSync, 1));
     assert_eq!(unchecked.status().drift.state, DriftState::NotChecked);
     reported.cli("drift STACK").exits(3);
@@ -47,12 +62,21 @@ fn a_hundred_checks_of_an_untouched_stack_find_nothing() {
     let spec = json!({"tags": {"Team": "a"}, "bastionHost": {"allowedSSHCIDRBlocks": ["198.51.100.0/24"]}});
     let file = scene.file("a", spec, json!({"ignoreTags": ["backup-*"]}));
     scene.deploy(&file);
-    let tag = |key: &str| scene.ec2("CreateTags", json!({"Resources": [scene.physical_id("vpc")], "Tags": [{"Key": key, "Value": "b"}]}));
+    let tag = |key: &str| {
+        scene.ec2(
+            "CreateTags",
+            json!({"Resources": [scene.physical_id("vpc")], "Tags": [{"Key": key, "Value": "b"}]}),
+        )
+    };
     tag("aws:cloudformation:stack-name");
     tag("backup-plan");
     scene.without_mutating(|| {
         for _ in 0..100 {
-            let drift = scene.request("Drift Check Requested", json!({})).ends(Done, StackState::Ready).status.drift;
+            let drift = scene
+                .request("Drift Check Requested", json!({}))
+                .ends(Done, StackState::Ready)
+                .status
+                .drift;
             assert_eq!((drift.state, drift.findings), (DriftState::InSync, Vec::new()));
         }
         scene.deploy(&file);
@@ -61,8 +85,14 @@ fn a_hundred_checks_of_an_untouched_stack_find_nothing() {
 
     tag("Team");
     let findings = scene.cli("drift STACK --json").exits(3).json()["findings"].clone();
-    assert_eq!(findings, json!([{"resource": "vpc", "field": "tags.Team", "expected": "a", "actual": "b"}]));
-    assert_eq!(eventually(|| scene.events("Drift Detected").pop().ok_or_else(|| "no event".into()))["findings"], findings);
+    assert_eq!(
+        findings,
+        json!([{"resource": "vpc", "field": "tags.Team", "expected": "a", "actual": "b"}])
+    );
+    assert_eq!(
+        eventually(|| scene.events("Drift Detected").pop().ok_or_else(|| "no event".into()))["findings"],
+        findings
+    );
 }
 
 /// S13
@@ -72,9 +102,15 @@ fn what_cannot_be_read_is_unknown() {
     scene.deploy(&scene.with(json!({})));
     for fault in [json!({}), json!({"status": 503, "code": "RequestLimitExceeded"})] {
         scene.fault("ec2:DescribeVpcs", fault.clone());
-        let drift = scene.without_mutating(|| scene.request("Drift Check Requested", json!({}))).status.drift;
+        let drift = scene
+            .without_mutating(|| scene.request("Drift Check Requested", json!({})))
+            .status
+            .drift;
         assert_eq!((drift.state, drift.findings), (DriftState::Unknown, Vec::new()));
-        assert_contains(&drift.errors[0], fault["code"].as_str().unwrap_or("UnauthorizedOperation"));
+        assert_contains(
+            &drift.errors[0],
+            fault["code"].as_str().unwrap_or("UnauthorizedOperation"),
+        );
         scene.lift_faults();
     }
 }
@@ -90,16 +126,33 @@ fn added_and_deleted_things_are_repaired_by_a_run_that_can_be_undone() {
     scene.ec2("CreateRoute", json!({"RouteTableId": id("public-route-table"), "DestinationCidrBlock": "192.0.2.0/24", "GatewayId": id("internet-gateway")}));
     let everything = json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]});
     scene.aws("iam", "PutRolePolicy", json!({"RoleName": id("host-role"), "PolicyName": "extra", "PolicyDocument": everything.to_string()}));
-    scene.ec2("CreateTags", json!({"Resources": [id("vpc")], "Tags": [{"Key": "Team", "Value": "b"}]}));
+    scene.ec2(
+        "CreateTags",
+        json!({"Resources": [id("vpc")], "Tags": [{"Key": "Team", "Value": "b"}]}),
+    );
     scene.ec2("TerminateInstances", json!({"InstanceIds": [id("bastion")]}));
 
     let findings = scene.request("Drift Check Requested", json!({})).status.drift.findings;
-    let found: Vec<_> = findings.iter().map(|finding| format!("{} {}", finding.resource, finding.field.split(' ').next().unwrap())).collect();
-    assert_eq!(found, ["bastion exists", "vpc tags.Team", "public-route-table ec2/Route", "management-group ec2/SecurityGroupIngressRule", "host-role iam/RolePolicy"]);
+    let found: Vec<_> = findings
+        .iter()
+        .map(|finding| format!("{} {}", finding.resource, finding.field.split(' ').next().unwrap()))
+        .collect();
+    assert_eq!(
+        found,
+        [
+            "bastion exists",
+            "vpc tags.Team",
+            "public-route-table ec2/Route",
+            "management-group ec2/SecurityGroupIngressRule",
+            "host-role iam/RolePolicy"
+        ]
+    );
 
     let tampered = scene.picture();
     scene.fault("ec2:RunInstances", json!({}));
-    scene.request("Drift Check Requested", json!({"repair": true})).ends(Failed, StackState::RolledBack);
+    scene
+        .request("Drift Check Requested", json!({"repair": true}))
+        .ends(Failed, StackState::RolledBack);
     scene.assert_looks_like(&tampered);
     scene.lift_faults();
     assert_contains(scene.cli("drift STACK --repair").exits(0).stdout, "Drift: in-sync");

@@ -2,10 +2,13 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod conformance;
+mod contract;
+mod crashing;
 mod creating;
 mod destroying;
 mod drift;
 mod harness;
+mod installing;
 mod lagging_cloud;
 mod refusing;
 mod rolling_back;

@@ -32,12 +32,12 @@ const CREATES: [&str; 23] = [
 ];
 
 /// The second call of each create that takes more than one.
-const SECOND_CALLS: [&str; 4] = ["ec2:ModifyVpcAttribute", "ec2:AttachInternetGateway", "ec2:RevokeSecurityGroupEgress", "iam:AddRoleToInstanceProfile"];
-
-fn with_everything(scene: &Scene) -> String {
-    let key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl";
-    scene.file("a", json!({"bastionHost": {"allowedSSHCIDRBlocks": ["198.51.100.0/24"]}}), json!({"management": {"sshPublicKey": key}}))
-}
+const SECOND_CALLS: [&str; 4] = [
+    "ec2:ModifyVpcAttribute",
+    "ec2:AttachInternetGateway",
+    "ec2:RevokeSecurityGroupEgress",
+    "iam:AddRoleToInstanceProfile",
+];
 
 /// S4, and S19's lasting denial
 #[test]
@@ -47,9 +47,19 @@ fn denying_any_create_leaves_the_account_as_it_was() {
         let scene = Scene::new(&format!("denied-{number}"));
         for action in actions {
             scene.fault(action, json!({"message": format!("You may not call {action}")}));
-            let answer = scene.upload(&with_everything(&scene)).ends(Failed, StackState::RolledBack);
-            assert_eq!(answer.says(&format!("UnauthorizedOperation: You may not call {action}")).status.revision, 0);
-            assert!((1..=4).contains(&scene.lift_faults()), "{action} is tried once for each resource");
+            let answer =
+                scene.upload(&scene.with_everything()).ends(Failed, StackState::RolledBack);
+            assert_eq!(
+                answer
+                    .says(&format!("UnauthorizedOperation: You may not call {action}"))
+                    .status
+                    .revision,
+                0
+            );
+            assert!(
+                (1..=4).contains(&scene.lift_faults()),
+                "{action} is tried once for each resource"
+            );
             scene.assert_nothing_is_left();
         }
     });
@@ -64,7 +74,9 @@ fn a_half_made_resource_is_finished_and_not_made_again() {
     }
     let (_, calls) = scene.calls_during(|| scene.deploy(&scene.with(json!({}))));
     assert_eq!(scene.lift_faults(), 8);
-    for action in ["CreateVpc", "CreateInternetGateway", "CreateSecurityGroup", "CreateInstanceProfile"] {
+    for action in
+        ["CreateVpc", "CreateInternetGateway", "CreateSecurityGroup", "CreateInstanceProfile"]
+    {
         assert_eq!(calls.iter().filter(|call| call.action == action).count(), 1, "{action}");
     }
     scene.cli("drift STACK").exits(0);
@@ -85,7 +97,10 @@ fn what_has_our_name_but_not_our_tag_is_never_adopted() {
     scene.ec2("DeleteSecurityGroup", json!({"GroupId": group["GroupId"]}));
     scene.ec2("CreateLaunchTemplate", json!({"LaunchTemplateName": format!("{}-host", scene.id), "LaunchTemplateData": {"InstanceType": "t3.nano"}}));
     let before = scene.picture();
-    scene.request("Retry Requested", json!({})).ends(Failed, StackState::RolledBack).says("exists already, and this run did not make it");
+    scene
+        .request("Retry Requested", json!({}))
+        .ends(Failed, StackState::RolledBack)
+        .says("exists already, and this run did not make it");
     scene.assert_looks_like(&before);
 }
 
@@ -94,12 +109,15 @@ fn a_host_that_dies_at_launch_gives_the_scaling_activitys_reason() {
     let scene = Scene::new("dies-at-launch");
     let unshared = scene.aws("kms", "CreateKey", json!({}))["KeyMetadata"]["Arn"].clone();
     let answer = scene.upload(&scene.with(json!({"rootVolume": {"kmsKeyARN": unshared}})));
-    answer.ends(Failed, StackState::RolledBack).says("an instance failed to launch: Client.InvalidKMSKey.InvalidState");
+    answer
+        .ends(Failed, StackState::RolledBack)
+        .says("an instance failed to launch: Client.InvalidKMSKey.InvalidState");
     scene.assert_nothing_is_left();
 }
 
 fn mixed_update(scene: &Scene) -> [String; 2] {
-    let bastion = |block: &str, key: Value| json!({"allowedSSHCIDRBlocks": [block], "rootVolume": key});
+    let bastion =
+        |block: &str, key: Value| json!({"allowedSSHCIDRBlocks": [block], "rootVolume": key});
     let first = json!({"bastionHost": bastion("198.51.100.0/24", json!({})), "tags": {"Stage": "one", "Old": "yes"}});
     let second = json!({
         "bastionHost": bastion("203.0.113.0/24", json!({"kmsKeyARN": scene.kms_key})),
@@ -115,9 +133,24 @@ fn mixed_update(scene: &Scene) -> [String; 2] {
 #[test]
 fn failing_each_step_of_a_mixed_update_restores_the_earlier_state() {
     let actions = [
-        "ec2:CreateSubnet", "ec2:AllocateAddress", "ec2:CreateNatGateway", "ec2:CreateRouteTable", "ec2:CreateRoute", "ec2:AssociateRouteTable",
-        "ec2:AuthorizeSecurityGroupIngress", "ec2:RunInstances", "ec2:ModifyVolume", "ec2:CreateLaunchTemplateVersion", "ec2:CreateTags", "ec2:DeleteTags",
-        "s3:PutObject", "iam:PutRolePolicy", "iam:TagRole", "elasticloadbalancing:AddTags", "autoscaling:UpdateAutoScalingGroup", "autoscaling:StartInstanceRefresh",
+        "ec2:CreateSubnet",
+        "ec2:AllocateAddress",
+        "ec2:CreateNatGateway",
+        "ec2:CreateRouteTable",
+        "ec2:CreateRoute",
+        "ec2:AssociateRouteTable",
+        "ec2:AuthorizeSecurityGroupIngress",
+        "ec2:RunInstances",
+        "ec2:ModifyVolume",
+        "ec2:CreateLaunchTemplateVersion",
+        "ec2:CreateTags",
+        "ec2:DeleteTags",
+        "s3:PutObject",
+        "iam:PutRolePolicy",
+        "iam:TagRole",
+        "elasticloadbalancing:AddTags",
+        "autoscaling:UpdateAutoScalingGroup",
+        "autoscaling:StartInstanceRefresh",
     ];
     in_parallel(actions.chunks(6).enumerate(), |(number, actions)| {
         let scene = Scene::new(&format!("mixed-{number}"));
@@ -126,8 +159,16 @@ fn failing_each_step_of_a_mixed_update_restores_the_earlier_state() {
         let before = scene.picture();
         for action in actions {
             scene.fault(action, json!({"times": 1}));
-            let status = scene.upload(&second).ends(Failed, StackState::RolledBack).says("UnauthorizedOperation").status;
-            assert_eq!((scene.lift_faults(), status.revision, &status.resources), (1, 1, &resources), "{action}");
+            let status = scene
+                .upload(&second)
+                .ends(Failed, StackState::RolledBack)
+                .says("UnauthorizedOperation")
+                .status;
+            assert_eq!(
+                (scene.lift_faults(), status.revision, &status.resources),
+                (1, 1, &resources),
+                "{action}"
+            );
             scene.assert_looks_like(&before);
         }
     });
@@ -147,7 +188,10 @@ fn a_delete_that_fails_after_the_commit_is_a_leftover_and_goes_once_it_can() {
 
     scene.lift_faults();
     let status = scene.status_when(|status| status.leftovers.is_empty());
-    assert_eq!((status.state, status.revision, scene.things().get(&address)), (StackState::Ready, 2, None));
+    assert_eq!(
+        (status.state, status.revision, scene.things().get(&address)),
+        (StackState::Ready, 2, None)
+    );
 }
 
 /// S5
@@ -161,8 +205,17 @@ fn a_stuck_undo_names_its_blocker_and_has_three_ways_out() {
     let stick = || {
         scene.fault("ec2:RunInstances", json!({}));
         scene.fault("ec2:DeleteSecurityGroup", json!({}));
-        scene.upload(&second).ends(Failed, StackState::Stuck).says("bastion (ec2/Instance)").says("undo could not finish: bastion-group").says("--skip bastion-group");
-        assert_eq!(scene.all("Vpcs").only().tag("Stage"), Some("one"), "independent undo steps finish");
+        scene
+            .upload(&second)
+            .ends(Failed, StackState::Stuck)
+            .says("bastion (ec2/Instance)")
+            .says("undo could not finish: bastion-group")
+            .says("--skip bastion-group");
+        assert_eq!(
+            scene.all("Vpcs").only().tag("Stage"),
+            Some("one"),
+            "independent undo steps finish"
+        );
     };
 
     stick();
@@ -178,7 +231,10 @@ fn a_stuck_undo_names_its_blocker_and_has_three_ways_out() {
 
     stick();
     let group = scene.physical_id("bastion-group");
-    let status = scene.request("Retry Requested", json!({"skip": ["bastion-group"]})).ends(Done, StackState::RolledBack).status;
+    let status = scene
+        .request("Retry Requested", json!({"skip": ["bastion-group"]}))
+        .ends(Done, StackState::RolledBack)
+        .status;
     assert_contains(status.notes.join("\n"), &format!("{group}) was left in the cloud"));
     assert!(scene.things().contains_key(&group));
 }
@@ -187,7 +243,9 @@ fn a_stuck_undo_names_its_blocker_and_has_three_ways_out() {
 fn without_rollback_on_failure_the_work_stays_and_a_retry_finishes_it() {
     let scene = Scene::new("left-in-place");
     scene.fault("autoscaling:CreateAutoScalingGroup", json!({}));
-    scene.upload(&scene.file("a", json!({}), json!({"rollbackOnFailure": false}))).ends(Failed, StackState::Failed);
+    scene
+        .upload(&scene.file("a", json!({}), json!({"rollbackOnFailure": false})))
+        .ends(Failed, StackState::Failed);
     let vpc = scene.physical_id("vpc");
     scene.lift_faults();
     let status = scene.request("Retry Requested", json!({})).ends(Done, StackState::Ready).status;
@@ -200,7 +258,12 @@ fn a_run_that_is_cancelled_is_undone() {
     let scene = Scene::new("cancelled");
     scene.weather(json!({"seconds": {"balancer ready": 3600}}));
     let upload = scene.start_upload(&scene.with(json!({})));
-    scene.status_when(|status| status.resources.iter().any(|resource| resource.id.as_str() == "endpoint" && resource.physical_id.is_some()));
+    scene.status_when(|status| {
+        status
+            .resources
+            .iter()
+            .any(|resource| resource.id.as_str() == "endpoint" && resource.physical_id.is_some())
+    });
     scene.cli("cancel STACK").exits(0);
     scene.answer(&upload).ends(Failed, StackState::RolledBack).says("cancelled by the request");
     scene.assert_nothing_is_left();

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import mends
 from .cloud import LOCK, aws
-from .ministack import Ministack
+from .ministack_process import Ministack
 from .server import Gateway
 
 EXAMPLE_KEY = "alias/stackdrop-example"
@@ -25,7 +25,7 @@ def seed() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=0)
-    parser.add_argument("--ministack", type=Path, required=True, help="its executable")
+    parser.add_argument("--ministack", type=Path, required=True, help="the Python that has it")
     arguments = parser.parse_args()
 
     # Ctrl-C is for the parent, which then closes our input.

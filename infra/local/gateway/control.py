@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 
 from . import cloud, faults, weather
-from .ministack import Ministack
+from .ministack_process import Ministack
 from .wire import AwsError, Request, Response
 
 PREFIX = "/_gateway/"

@@ -6,7 +6,7 @@ import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from . import cloud, control, faults, weather
-from .ministack import Ministack
+from .ministack_process import Ministack
 from .moto_bridge import MODELS
 from .wire import AwsError, Request, Response
 

@@ -45,7 +45,7 @@ impl LocalCloud {
         let mut command = Command::new(moto?.program("python"));
         command
             .args(["-m", "gateway", "--port", &port.to_string(), "--ministack"])
-            .arg(ministack?.program("ministack"));
+            .arg(ministack?.program("python"));
         // The gateway stops when its standard input closes.
         without_aws_settings(&mut command)
             .current_dir(unpack_gateway()?)
@@ -79,7 +79,8 @@ impl LocalCloud {
 
     /// Asks the gateway itself for something: its log of calls, a fault, or a region's weather.
     pub async fn control(&self, verb: &str, body: &Value) -> Result<Value> {
-        let reply = self.http.post(format!("{}/_gateway/{verb}", self.endpoint)).json(body).send().await?;
+        let reply =
+            self.http.post(format!("{}/_gateway/{verb}", self.endpoint)).json(body).send().await?;
         if !reply.status().is_success() {
             bail!("{verb} {body}: {}", reply.text().await?);
         }

@@ -70,7 +70,13 @@ impl Cloud {
     pub fn empty() -> Self {
         let local = LocalCloud::start(0).unwrap();
         let keys = Credentials::new("test", "test", None, None, "test");
-        let config = block_on(aws_config::from_env().region(Region::new(REGION)).credentials_provider(keys).endpoint_url(&local.endpoint).load());
+        let config = block_on(
+            aws_config::from_env()
+                .region(Region::new(REGION))
+                .credentials_provider(keys)
+                .endpoint_url(&local.endpoint)
+                .load(),
+        );
         Self {
             local,
             s3: aws_sdk_s3::Client::new(&config),
@@ -90,20 +96,59 @@ impl Cloud {
 
     /// As the docs tell users to.
     async fn route_events(&self) -> String {
-        let queue = self.sqs.create_queue().queue_name("published").send().await.unwrap().queue_url.unwrap();
+        let queue = self
+            .sqs
+            .create_queue()
+            .queue_name("published")
+            .send()
+            .await
+            .unwrap()
+            .queue_url
+            .unwrap();
         let pattern = json!({"source": ["stackdrop"]}).to_string();
-        self.bus.put_rule().event_bus_name("stackdrop").name("published").event_pattern(pattern).send().await.unwrap();
-        let target = Target::builder().id("queue").arn("arn:aws:sqs:us-east-1:123456789012:published").build().unwrap();
-        self.bus.put_targets().event_bus_name("stackdrop").rule("published").targets(target).send().await.unwrap();
+        self.bus
+            .put_rule()
+            .event_bus_name("stackdrop")
+            .name("published")
+            .event_pattern(pattern)
+            .send()
+            .await
+            .unwrap();
+        let target = Target::builder()
+            .id("queue")
+            .arn("arn:aws:sqs:us-east-1:123456789012:published")
+            .build()
+            .unwrap();
+        self.bus
+            .put_targets()
+            .event_bus_name("stackdrop")
+            .rule("published")
+            .targets(target)
+            .send()
+            .await
+            .unwrap();
         queue
     }
 
     pub fn published(&self) -> Vec<Value> {
         let (queue, events) = &mut *self.published.lock().unwrap();
         loop {
-            let call = self.sqs.receive_message().queue_url(&*queue).max_number_of_messages(10).visibility_timeout(7200);
-            let Some(messages) = block_on(call.send()).unwrap().messages.filter(|messages| !messages.is_empty()) else { return events.clone() };
-            events.extend(messages.iter().map(|message| serde_json::from_str::<Value>(message.body().unwrap()).unwrap()));
+            let call = self
+                .sqs
+                .receive_message()
+                .queue_url(&*queue)
+                .max_number_of_messages(10)
+                .visibility_timeout(7200);
+            let Some(messages) =
+                block_on(call.send()).unwrap().messages.filter(|messages| !messages.is_empty())
+            else {
+                return events.clone();
+            };
+            events.extend(
+                messages
+                    .iter()
+                    .map(|message| serde_json::from_str::<Value>(message.body().unwrap()).unwrap()),
+            );
         }
     }
 
@@ -114,11 +159,20 @@ impl Cloud {
     pub fn run_in(&self, folder: &Path, arguments: &[&str], input: &str) -> Output {
         let mut command = Command::new(env!("CARGO_BIN_EXE_stackdrop"));
         self.local.point(&mut command).current_dir(folder).args(arguments);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Output { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Output {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     #[track_caller]
@@ -128,7 +182,10 @@ impl Cloud {
 
     /// Returns the new version.
     pub fn put(&self, key: &str, body: impl Into<Vec<u8>>) -> String {
-        block_on(self.s3.put_object().bucket(BUCKET).key(key).body(body.into().into()).send()).unwrap().version_id.unwrap()
+        block_on(self.s3.put_object().bucket(BUCKET).key(key).body(body.into().into()).send())
+            .unwrap()
+            .version_id
+            .unwrap()
     }
 
     pub fn config_in(&self, region: &str) -> SdkConfig {
@@ -152,7 +209,12 @@ impl Cloud {
             .set_detail_type(field("DetailType"))
             .set_detail(field("Detail"))
             .set_resources(serde_json::from_value(entry["Resources"].clone()).ok());
-        assert_eq!(block_on(self.bus.put_events().entries(entry.build()).send()).unwrap().failed_entry_count(), 0);
+        assert_eq!(
+            block_on(self.bus.put_events().entries(entry.build()).send())
+                .unwrap()
+                .failed_entry_count(),
+            0
+        );
     }
 }
 
@@ -165,17 +227,26 @@ impl Bucket {
     pub fn get(&self, key: &str) -> Option<String> {
         match block_on(self.s3.get_object().bucket(&self.name).key(key).send()) {
             Err(error) if error.code() == Some("NoSuchKey") => None,
-            reply => Some(String::from_utf8(block_on(reply.unwrap().body.collect()).unwrap().to_vec()).unwrap()),
+            reply => Some(
+                String::from_utf8(block_on(reply.unwrap().body.collect()).unwrap().to_vec())
+                    .unwrap(),
+            ),
         }
     }
 
     /// The key of every version of every object under a prefix.
     pub fn versions(&self, prefix: &str) -> Vec<String> {
-        let listed = match block_on(self.s3.list_object_versions().bucket(&self.name).prefix(prefix).send()) {
-            Err(error) if error.code() == Some("NoSuchBucket") => return Vec::new(),
-            reply => reply.unwrap(),
-        };
-        let keys = listed.versions().iter().map(|version| version.key()).chain(listed.delete_markers().iter().map(|marker| marker.key()));
+        let listed =
+            match block_on(self.s3.list_object_versions().bucket(&self.name).prefix(prefix).send())
+            {
+                Err(error) if error.code() == Some("NoSuchBucket") => return Vec::new(),
+                reply => reply.unwrap(),
+            };
+        let keys = listed
+            .versions()
+            .iter()
+            .map(|version| version.key())
+            .chain(listed.delete_markers().iter().map(|marker| marker.key()));
         keys.flatten().map(str::to_owned).collect()
     }
 }

@@ -11,6 +11,9 @@ use serde_json::Value;
 pub use self::cloud::{BUCKET, Bucket, Call, Cloud, Output, block_on};
 pub use self::scene::Scene;
 
+pub const PUBLIC_KEY: &str =
+    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8g";
+
 /// Generous, since it only bounds a test that has already failed.
 const LONGEST_WAIT: Duration = Duration::from_secs(420);
 
@@ -23,7 +26,9 @@ pub fn eventually<T>(mut look: impl FnMut() -> Result<T, String>) -> T {
             Ok(found) => return found,
             Err(seen) => assert!(started.elapsed() < LONGEST_WAIT, "gave up waiting: {seen}"),
         }
-        std::thread::sleep((started.elapsed() / 10).clamp(Duration::from_millis(250), Duration::from_secs(2)));
+        std::thread::sleep(
+            (started.elapsed() / 10).clamp(Duration::from_millis(250), Duration::from_secs(2)),
+        );
     }
 }
 

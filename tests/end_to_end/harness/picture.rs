@@ -28,14 +28,37 @@ const LISTS: [(&str, &str, &str); 15] = [
 
 /// Keys that hold what the cloud chose, which differs between two resources made alike.
 const INCIDENTAL: [&str; 22] = [
-    "Time", "Date", "Token", "Ip", "IpAddress", "IpAddresses", "IpAddressCount", "DnsName", "DNSName", "MacAddress", "AssociationId", "AttachmentId",
-    "Version", "VersionNumber", "ARN", "ListenerArn", "RoleId", "ProfileId", "Association", "Attachment", "Fingerprint", "IamInstanceProfile",
+    "Time",
+    "Date",
+    "Token",
+    "Ip",
+    "IpAddress",
+    "IpAddresses",
+    "IpAddressCount",
+    "DnsName",
+    "DNSName",
+    "MacAddress",
+    "AssociationId",
+    "AttachmentId",
+    "Version",
+    "VersionNumber",
+    "ARN",
+    "ListenerArn",
+    "RoleId",
+    "ProfileId",
+    "Association",
+    "Attachment",
+    "Fingerprint",
+    "IamInstanceProfile",
 ];
 
 impl Scene<'_> {
     pub fn bootstrap_bucket(&self) -> Bucket {
         let regional = format!("stackdrop-bootstrap-123456789012-{}", self.region);
-        self.cloud.bucket(self.region, if self.region == stackdrop_local::REGION { BUCKET } else { &regional })
+        self.cloud.bucket(
+            self.region,
+            if self.region == stackdrop_local::REGION { BUCKET } else { &regional },
+        )
     }
 
     /// Everything made since the scene began, by id. Each says in `Sort` which list it is from.
@@ -48,14 +71,24 @@ impl Scene<'_> {
             }
         };
         for (service, sort, id) in LISTS {
-            self.aws(service, &format!("Describe{sort}"), json!({}))[sort].items().iter().for_each(|thing| add(sort, id, thing));
+            self.aws(service, &format!("Describe{sort}"), json!({}))[sort]
+                .items()
+                .iter()
+                .for_each(|thing| add(sort, id, thing));
         }
         for reservation in self.ec2("DescribeInstances", json!({}))["Reservations"].items() {
-            reservation["Instances"].items().iter().for_each(|instance| add("Instances", "InstanceId", instance));
+            reservation["Instances"]
+                .items()
+                .iter()
+                .for_each(|instance| add("Instances", "InstanceId", instance));
         }
         for sort in ["Roles", "InstanceProfiles"] {
             let listed = self.aws("iam", &format!("List{sort}"), json!({"MaxItems": 1000}));
-            listed[sort].items().iter().filter(|thing| thing["Arn"].text().contains(&self.id)).for_each(|thing| add(sort, "Arn", thing));
+            listed[sort]
+                .items()
+                .iter()
+                .filter(|thing| thing["Arn"].text().contains(&self.id))
+                .for_each(|thing| add(sort, "Arn", thing));
         }
         let bucket = self.bootstrap_bucket();
         for key in bucket.versions(&format!("bootstrap/{}/", self.stack)) {
@@ -67,19 +100,41 @@ impl Scene<'_> {
     /// Adds what the list call leaves out.
     fn in_full(&self, sort: &str, mut thing: Value) -> Value {
         let balancing = |action, params| self.aws("elasticloadbalancing", action, params);
-        let tags_of = |arn: &Value| balancing("DescribeTags", json!({"ResourceArns": [arn]}))["TagDescriptions"][0]["Tags"].clone();
+        let tags_of = |arn: &Value| {
+            balancing("DescribeTags", json!({"ResourceArns": [arn]}))["TagDescriptions"][0]["Tags"]
+                .clone()
+        };
         let iam = |action, params| self.aws("iam", action, params);
         match sort {
-            "Vpcs" => thing["DnsHostnames"] = self.ec2("DescribeVpcAttribute", json!({"VpcId": thing["VpcId"], "Attribute": "enableDnsHostnames"}))["EnableDnsHostnames"]["Value"].clone(),
+            "Vpcs" => {
+                thing["DnsHostnames"] = self.ec2(
+                    "DescribeVpcAttribute",
+                    json!({"VpcId": thing["VpcId"], "Attribute": "enableDnsHostnames"}),
+                )["EnableDnsHostnames"]["Value"]
+                    .clone()
+            }
             "LaunchTemplates" => {
-                let latest = self.ec2("DescribeLaunchTemplateVersions", json!({"LaunchTemplateId": thing["LaunchTemplateId"], "Versions": ["$Latest"]}));
+                let latest = self.ec2(
+                    "DescribeLaunchTemplateVersions",
+                    json!({"LaunchTemplateId": thing["LaunchTemplateId"], "Versions": ["$Latest"]}),
+                );
                 thing["Data"] = latest["LaunchTemplateVersions"][0]["LaunchTemplateData"].clone();
-                thing["Data"]["UserData"] = String::from_utf8(BASE64_STANDARD.decode(thing["Data"]["UserData"].as_str().unwrap_or_default()).unwrap()).unwrap().into();
+                thing["Data"]["UserData"] = String::from_utf8(
+                    BASE64_STANDARD
+                        .decode(thing["Data"]["UserData"].as_str().unwrap_or_default())
+                        .unwrap(),
+                )
+                .unwrap()
+                .into();
             }
             "TargetGroups" => thing["Tags"] = tags_of(&thing["TargetGroupArn"]),
             "LoadBalancers" => {
                 thing["Tags"] = tags_of(&thing["LoadBalancerArn"]);
-                thing["Listeners"] = balancing("DescribeListeners", json!({"LoadBalancerArn": thing["LoadBalancerArn"]}))["Listeners"].clone();
+                thing["Listeners"] = balancing(
+                    "DescribeListeners",
+                    json!({"LoadBalancerArn": thing["LoadBalancerArn"]}),
+                )["Listeners"]
+                    .clone();
                 for listener in thing["Listeners"].as_array_mut().unwrap() {
                     listener["Tags"] = tags_of(&listener["ListenerArn"]);
                 }
@@ -87,13 +142,25 @@ impl Scene<'_> {
             "Roles" => {
                 let role = json!({"RoleName": thing["RoleName"]});
                 thing = iam("GetRole", role.clone())["Role"].clone();
-                let policy = |name: &Value| iam("GetRolePolicy", json!({"RoleName": role["RoleName"], "PolicyName": name}));
-                thing["Policies"] = iam("ListRolePolicies", role.clone())["PolicyNames"].items().iter().map(policy).collect();
-                thing["Attached"] = iam("ListAttachedRolePolicies", role)["AttachedPolicies"].clone();
+                let policy = |name: &Value| {
+                    iam("GetRolePolicy", json!({"RoleName": role["RoleName"], "PolicyName": name}))
+                };
+                thing["Policies"] = iam("ListRolePolicies", role.clone())["PolicyNames"]
+                    .items()
+                    .iter()
+                    .map(policy)
+                    .collect();
+                thing["Attached"] =
+                    iam("ListAttachedRolePolicies", role)["AttachedPolicies"].clone();
             }
             "InstanceProfiles" => {
-                thing = iam("GetInstanceProfile", json!({"InstanceProfileName": thing["InstanceProfileName"]}))["InstanceProfile"].clone();
-                thing["Roles"] = thing["Roles"].items().iter().map(|role| role["RoleName"].clone()).collect();
+                thing = iam(
+                    "GetInstanceProfile",
+                    json!({"InstanceProfileName": thing["InstanceProfileName"]}),
+                )["InstanceProfile"]
+                    .clone();
+                thing["Roles"] =
+                    thing["Roles"].items().iter().map(|role| role["RoleName"].clone()).collect();
             }
             _ => {}
         }
@@ -108,10 +175,19 @@ impl Scene<'_> {
     /// The things, with names in place of ids, so that pictures from two times can be compared.
     pub fn picture(&self) -> Vec<String> {
         let things = self.things();
-        let names: Vec<_> = things.iter().map(|(id, thing)| (id, format!("<{} {}>", thing["Sort"].text(), thing.tag("Name").unwrap_or_default()))).collect();
+        let names: Vec<_> = things
+            .iter()
+            .map(|(id, thing)| {
+                (
+                    id,
+                    format!("<{} {}>", thing["Sort"].text(), thing.tag("Name").unwrap_or_default()),
+                )
+            })
+            .collect();
         let describe = |(id, thing): (&String, &Value)| {
             let text = essentials(thing).to_string();
-            let named = names.iter().filter(|(other, _)| thing["Sort"] != "Objects" || *other != id);
+            let named =
+                names.iter().filter(|(other, _)| thing["Sort"] != "Objects" || *other != id);
             let text = named.fold(text, |text, (id, name)| text.replace(id.as_str(), name));
             essentials(&serde_json::from_str(&text).unwrap()).to_string()
         };
@@ -126,8 +202,18 @@ impl Scene<'_> {
         let mut looks = 0;
         eventually(|| {
             let picture = self.picture();
-            let only_in = |one: &[String], other: &[String]| one.iter().filter(|line| !other.contains(line)).cloned().collect::<Vec<_>>().join("\n");
-            let difference = format!("missing:\n{}\nunexpected:\n{}", only_in(expected, &picture), only_in(&picture, expected));
+            let only_in = |one: &[String], other: &[String]| {
+                one.iter()
+                    .filter(|line| !other.contains(line))
+                    .cloned()
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            };
+            let difference = format!(
+                "missing:\n{}\nunexpected:\n{}",
+                only_in(expected, &picture),
+                only_in(&picture, expected)
+            );
             looks += 1;
             assert!(picture == expected || looks < 8, "{difference}");
             (picture == expected).then_some(()).ok_or(difference)
@@ -144,11 +230,17 @@ impl Scene<'_> {
 fn essentials(value: &Value) -> Value {
     match value {
         Value::Object(fields) => {
-            let kept = fields.iter().filter(|(key, _)| !INCIDENTAL.iter().any(|end| key.ends_with(end)) || *key == "CidrIp");
+            let kept = fields.iter().filter(|(key, _)| {
+                !INCIDENTAL.iter().any(|end| key.ends_with(end)) || *key == "CidrIp"
+            });
             kept.map(|(key, value)| (key.clone(), essentials(value))).collect()
         }
         Value::Array(items) => {
-            let mut items: Vec<_> = items.iter().filter(|item| item["Key"] != "stackdrop:token").map(essentials).collect();
+            let mut items: Vec<_> = items
+                .iter()
+                .filter(|item| item["Key"] != "stackdrop:token")
+                .map(essentials)
+                .collect();
             items.sort_by_key(Value::to_string);
             items.into()
         }

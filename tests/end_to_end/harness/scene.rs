@@ -12,8 +12,18 @@ use tempfile::TempDir;
 
 use super::{BUCKET, Call, Cloud, Json, Output, eventually};
 
-const REGIONS: [&str; 10] =
-    ["us-east-2", "us-west-2", "eu-west-1", "eu-west-2", "eu-west-3", "eu-central-1", "eu-north-1", "ap-south-1", "ap-southeast-1", "ap-southeast-2"];
+const REGIONS: [&str; 10] = [
+    "us-east-2",
+    "us-west-2",
+    "eu-west-1",
+    "eu-west-2",
+    "eu-west-3",
+    "eu-central-1",
+    "eu-north-1",
+    "ap-south-1",
+    "ap-southeast-1",
+    "ap-southeast-2",
+];
 
 static TAKEN: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
 static FREED: Condvar = Condvar::new();
@@ -23,8 +33,10 @@ struct Lease(&'static str);
 
 impl Lease {
     fn take(choices: &[&'static str]) -> Self {
-        let free = |taken: &BTreeSet<&str>| choices.iter().copied().find(|region| !taken.contains(region));
-        let mut taken = FREED.wait_while(TAKEN.lock().unwrap(), |taken| free(taken).is_none()).unwrap();
+        let free =
+            |taken: &BTreeSet<&str>| choices.iter().copied().find(|region| !taken.contains(region));
+        let mut taken =
+            FREED.wait_while(TAKEN.lock().unwrap(), |taken| free(taken).is_none()).unwrap();
         let region = free(&taken).unwrap();
         taken.insert(region);
         Self(region)
@@ -53,7 +65,7 @@ pub struct Scene<'a> {
     _lease: Option<Lease>,
 }
 
-pub fn now() -> f64 {
+fn now() -> f64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64()
 }
 
@@ -104,7 +116,9 @@ impl<'a> Scene<'a> {
     pub fn new_key(&self) -> String {
         let role = "arn:aws:iam::123456789012:role/aws-service-role/autoscaling.amazonaws.com/AWSServiceRoleForAutoScaling";
         let policy = json!({"Statement": [{"Effect": "Allow", "Principal": {"AWS": ["*", role]}, "Action": "kms:*", "Resource": "*"}]});
-        self.aws("kms", "CreateKey", json!({"Policy": policy.to_string()}))["KeyMetadata"]["Arn"].text().to_owned()
+        self.aws("kms", "CreateKey", json!({"Policy": policy.to_string()}))["KeyMetadata"]["Arn"]
+            .text()
+            .to_owned()
     }
 
     pub fn zone(&self, letter: char) -> String {
@@ -113,7 +127,12 @@ impl<'a> Scene<'a> {
 
     /// The least that a file can say, with these zones.
     pub fn service(&self, zones: &str) -> Value {
-        let blocks = |base: u32| zones.chars().map(|zone| format!("10.0.{}.0/24", base + zone as u32 - 'a' as u32)).collect::<Vec<_>>();
+        let blocks = |base: u32| {
+            zones
+                .chars()
+                .map(|zone| format!("10.0.{}.0/24", base + zone as u32 - 'a' as u32))
+                .collect::<Vec<_>>()
+        };
         json!({
             "apiVersion": "multicloud.cluster.gke.io/v1",
             "kind": "AWSManagementService",
@@ -142,7 +161,11 @@ impl<'a> Scene<'a> {
         fields.extend(spec.as_object().cloned().unwrap_or_default());
         fields.retain(|_, value| !value.is_null());
         let document = json!({"apiVersion": "stackdrop/v1", "kind": "Settings", "spec": settings});
-        if settings.is_null() { format!("{service:#}\n") } else { format!("{service:#}\n---\n{document:#}\n") }
+        if settings.is_null() {
+            format!("{service:#}\n")
+        } else {
+            format!("{service:#}\n---\n{document:#}\n")
+        }
     }
 
     /// One zone, and no Settings.
@@ -150,9 +173,18 @@ impl<'a> Scene<'a> {
         self.file("a", spec, Value::Null)
     }
 
+    /// One zone, with a resource of every kind.
+    pub fn with_everything(&self) -> String {
+        let bastion = json!({"bastionHost": {"allowedSSHCIDRBlocks": ["198.51.100.0/24"]}});
+        self.file("a", bastion, json!({"management": {"sshPublicKey": super::PUBLIC_KEY}}))
+    }
+
     #[track_caller]
     pub fn aws(&self, service: &str, action: &str, params: Value) -> Value {
-        self.cloud.gateway("aws", json!({"service": service, "region": self.region, "action": action, "params": params}))
+        self.cloud.gateway(
+            "aws",
+            json!({"service": service, "region": self.region, "action": action, "params": params}),
+        )
     }
 
     #[track_caller]
@@ -173,7 +205,8 @@ impl<'a> Scene<'a> {
     /// Makes calls that match `service:Action` fail, by default as denied.
     pub fn fault(&self, action: &str, mut fault: Value) {
         let name = uuid::Uuid::new_v4().to_string();
-        (fault["name"], fault["action"], fault["mentions"]) = (json!(name), json!(action), self.mentions());
+        (fault["name"], fault["action"], fault["mentions"]) =
+            (json!(name), json!(action), self.mentions());
         self.cloud.gateway("fault", fault);
         self.faults.lock().unwrap().push(name);
     }
@@ -181,17 +214,32 @@ impl<'a> Scene<'a> {
     /// Returns how many calls the faults struck.
     pub fn lift_faults(&self) -> u64 {
         let names = std::mem::take(&mut *self.faults.lock().unwrap());
-        names.iter().map(|name| self.cloud.gateway("lift", json!({"name": name})).as_u64().unwrap()).sum()
+        names
+            .iter()
+            .map(|name| self.cloud.gateway("lift", json!({"name": name})).as_u64().unwrap())
+            .sum()
     }
 
     /// The provisioning calls made for this scene while `work` ran.
     pub fn calls_during<T>(&self, work: impl FnOnce() -> T) -> (T, Vec<Call>) {
         let since = now();
         let outcome = work();
-        let mut calls: Vec<Call> = serde_json::from_value(self.cloud.gateway("calls", json!({"since": since, "mentions": self.mentions()}))).unwrap();
+        let mut calls: Vec<Call> = serde_json::from_value(
+            self.cloud.gateway("calls", json!({"since": since, "mentions": self.mentions()})),
+        )
+        .unwrap();
         calls.retain(|call| match call.service.as_str() {
             "s3" => call.text.contains("bootstrap"),
-            service => !matches!(service, "dynamodb" | "sqs" | "events" | "cloudformation" | "lambda" | "secretsmanager" | "sts"),
+            service => !matches!(
+                service,
+                "dynamodb"
+                    | "sqs"
+                    | "events"
+                    | "cloudformation"
+                    | "lambda"
+                    | "secretsmanager"
+                    | "sts"
+            ),
         });
         (outcome, calls)
     }
@@ -210,7 +258,11 @@ impl<'a> Scene<'a> {
     }
 
     pub fn status(&self) -> Status {
-        self.cloud.uploads().get(&format!("status/{}.json", self.stack)).map(|text| serde_json::from_str(&text).unwrap()).unwrap_or_default()
+        self.cloud
+            .uploads()
+            .get(&format!("status/{}.json", self.stack))
+            .map(|text| serde_json::from_str(&text).unwrap())
+            .unwrap_or_default()
     }
 
     #[track_caller]
@@ -224,7 +276,9 @@ impl<'a> Scene<'a> {
     /// Waits until the request has ended, or awaits approval.
     #[track_caller]
     pub fn answer(&self, id: &str) -> Answer {
-        let rests = |request: &RequestStatus| request.result.is_final() || request.result == Outcome::AwaitingApproval;
+        let rests = |request: &RequestStatus| {
+            request.result.is_final() || request.result == Outcome::AwaitingApproval
+        };
         let status = self.status_when(|status| status.request(id).is_some_and(rests));
         Answer { request: status.request(id).unwrap().clone(), status }
     }
@@ -269,12 +323,17 @@ impl<'a> Scene<'a> {
 
     #[track_caller]
     pub fn approve_if_waiting(&self, answer: Answer) -> Answer {
-        if answer.request.result == Outcome::AwaitingApproval { self.approve(&answer) } else { answer }
+        if answer.request.result == Outcome::AwaitingApproval {
+            self.approve(&answer)
+        } else {
+            answer
+        }
     }
 
     #[track_caller]
     pub fn destroy(&self) {
-        self.approve(&self.request("Destroy Requested", json!({"data": "delete"}))).ends(Outcome::Done, StackState::Destroyed);
+        self.approve(&self.request("Destroy Requested", json!({"data": "delete"})))
+            .ends(Outcome::Done, StackState::Destroyed);
         self.assert_nothing_is_left();
     }
 
@@ -284,7 +343,8 @@ impl<'a> Scene<'a> {
 
     /// Runs a command line, in which `STACK` stands for the stack's name.
     pub fn cli(&self, line: &str) -> Output {
-        let arguments: Vec<_> = line.split(' ').map(|word| if word == "STACK" { &self.stack } else { word }).collect();
+        let arguments: Vec<_> =
+            line.split(' ').map(|word| if word == "STACK" { &self.stack } else { word }).collect();
         self.cloud.run_in(self.folder.path(), &arguments, "")
     }
 
@@ -292,13 +352,23 @@ impl<'a> Scene<'a> {
     pub fn physical_id(&self, id: &str) -> String {
         let status = self.status();
         let resource = status.resources.iter().find(|resource| resource.id.as_str() == id);
-        resource.and_then(|resource| resource.physical_id.clone()).unwrap_or_else(|| panic!("no {id} in {status:#?}"))
+        resource
+            .and_then(|resource| resource.physical_id.clone())
+            .unwrap_or_else(|| panic!("no {id} in {status:#?}"))
     }
 
     /// The details of this stack's published events of one type, in order.
     pub fn events(&self, detail_type: &str) -> Vec<Value> {
-        let ours = |event: &Value| event["detail-type"] == detail_type && event["detail"]["stack"] == self.stack;
-        let mut details: Vec<_> = self.cloud.published().into_iter().filter(ours).map(|event| event["detail"].clone()).collect();
+        let ours = |event: &Value| {
+            event["detail-type"] == detail_type && event["detail"]["stack"] == self.stack
+        };
+        let mut details: Vec<_> = self
+            .cloud
+            .published()
+            .into_iter()
+            .filter(ours)
+            .map(|event| event["detail"].clone())
+            .collect();
         details.sort_by_key(|detail| detail["sequence"].as_u64());
         details.dedup();
         details
@@ -321,7 +391,13 @@ pub struct Answer {
 impl Answer {
     #[track_caller]
     pub fn ends(self, result: Outcome, state: StackState) -> Self {
-        assert_eq!((self.request.result, self.status.state), (result, state), "{:#?}\n{:#?}", self.request, self.status.plan.as_ref().map(|plan| &plan.waits_because));
+        assert_eq!(
+            (self.request.result, self.status.state),
+            (result, state),
+            "{:#?}\n{:#?}",
+            self.request,
+            self.status.plan.as_ref().map(|plan| &plan.waits_because)
+        );
         self
     }
 
@@ -332,7 +408,10 @@ impl Answer {
     #[track_caller]
     pub fn says(self, part: &str) -> Self {
         let reasons = self.status.plan.iter().flat_map(|plan| plan.waits_because.clone());
-        super::assert_contains(reasons.fold(self.errors(), |text, reason| text + &reason + "\n"), part);
+        super::assert_contains(
+            reasons.fold(self.errors(), |text, reason| text + &reason + "\n"),
+            part,
+        );
         self
     }
 }

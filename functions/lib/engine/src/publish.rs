@@ -69,7 +69,12 @@ impl Engine {
     }
 
     /// Shows a run's progress, unless that was done within `quiet`. A larger stack is shown less often.
-    pub(crate) async fn publish_progress(&self, stack: &StackName, tasks: usize, quiet: Duration) -> Result<()> {
+    pub(crate) async fn publish_progress(
+        &self,
+        stack: &StackName,
+        tasks: usize,
+        quiet: Duration,
+    ) -> Result<()> {
         let interval = quiet.max(Duration::from_secs(2 + tasks as u64 / 50));
         let published = self.ports.objects.head(&stack.status_key(), None).await?;
         if published.as_ref().is_some_and(|published| self.now() < published.modified + interval) {
@@ -92,8 +97,14 @@ impl Engine {
     async fn waits(&self, head: &Head) -> Result<Waits> {
         let Some(run) = &head.run else { return Ok(Waits::new()) };
         let (pass, items) = self.pass_and_items(&head.stack, run).await?;
-        let tasks = pass.steps.iter().zip(&items).flat_map(|(step, item)| step.tasks.iter().zip(&item.value.tasks));
-        Ok(tasks.filter_map(|(task, progress)| Some((task.key.clone(), progress.waiting_for.clone()?))).collect())
+        let tasks = pass
+            .steps
+            .iter()
+            .zip(&items)
+            .flat_map(|(step, item)| step.tasks.iter().zip(&item.value.tasks));
+        Ok(tasks
+            .filter_map(|(task, progress)| Some((task.key.clone(), progress.waiting_for.clone()?)))
+            .collect())
     }
 
     async fn status(&self, head: Head) -> Result<Status> {
@@ -153,7 +164,12 @@ impl Engine {
     }
 }
 
-fn resources(deployment: &Deployment, records: &Records, waits: &Waits, applying: bool) -> Vec<ResourceStatus> {
+fn resources(
+    deployment: &Deployment,
+    records: &Records,
+    waits: &Waits,
+    applying: bool,
+) -> Vec<ResourceStatus> {
     let describe = |id: &ResourceId, record: &Record| {
         let state = match record.stage {
             _ if deployment.kept.contains(&record.key) => ResourceState::Kept,
@@ -170,7 +186,10 @@ fn resources(deployment: &Deployment, records: &Records, waits: &Waits, applying
         ResourceStatus {
             id: id.clone(),
             kind: record.kind.clone(),
-            physical_id: record.physical_id.clone(), state, waiting_for: waits.get(&record.key).cloned() }
+            physical_id: record.physical_id.clone(),
+            state,
+            waiting_for: waits.get(&record.key).cloned(),
+        }
     };
     let declared = deployment.bindings.iter().map(|(id, key)| match records.get(key) {
         Some(record) => describe(id, record),
@@ -179,7 +198,7 @@ fn resources(deployment: &Deployment, records: &Records, waits: &Waits, applying
             kind: deployment.blueprint.graph.resources[id].kind.clone(),
             physical_id: None,
             state: if applying { ResourceState::Pending } else { ResourceState::Missing },
- waiting_for: None,
+            waiting_for: None,
         },
     });
     let bound: BTreeSet<_> = deployment.bindings.values().collect();

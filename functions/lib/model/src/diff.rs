@@ -111,8 +111,10 @@ pub fn needed<'a>(
 ) -> Vec<Difference> {
     let mut found = from_live(schema, live, target);
     for difference in sent.into_iter().flat_map(|sent| between(schema, sent, target)) {
-        // Writing down what is already so, in a field that cannot be written, changes nothing.
-        let already_so = difference.forces_replacement(schema) && !difference.after.is_null();
+        // A field that is never written back cannot be waiting for a read to catch up.
+        let is_one_way =
+            difference.forces_replacement(schema) || covers(schema.grows, &difference.field);
+        let already_so = is_one_way && !difference.after.is_null();
         if !already_so && found.iter().all(|known| known.field != difference.field) {
             found.push(difference);
         }

@@ -69,3 +69,21 @@ def resolve_key_alias(call: Call) -> Json:
     if key := call.params.get("KmsKeyId"):
         call.params["KmsKeyId"] = aws("kms", call.region, "DescribeKey", KeyId=key)["KeyMetadata"]["Arn"]
     return call.proceed()
+
+
+@mend("ec2", "DescribeVolumes")
+def show_baseline_iops(call: Call) -> Json:
+    reply = call.proceed()
+    for volume in reply["Volumes"]:
+        if volume["VolumeType"] == "gp2":
+            volume["Iops"] = max(100, 3 * volume["Size"])
+    return reply
+
+
+@mend("elasticloadbalancing", "DescribeTargetGroups")
+def forget_deleted_balancers(call: Call) -> Json:
+    reply = call.proceed()
+    existing = {each["LoadBalancerArn"] for each in call.same_service("DescribeLoadBalancers")["LoadBalancers"]}
+    for group in reply["TargetGroups"]:
+        group["LoadBalancerArns"] = sorted(existing.intersection(group.get("LoadBalancerArns", [])))
+    return reply

@@ -16,7 +16,11 @@ use crate::{Engine, Result};
 
 impl Engine {
     /// The current pass, and the item of each of its steps.
-    pub(crate) async fn pass_and_items(&self, stack: &StackName, run: &Run) -> Result<(Arc<Pass>, Vec<Versioned<StepItem>>)> {
+    pub(crate) async fn pass_and_items(
+        &self,
+        stack: &StackName,
+        run: &Run,
+    ) -> Result<(Arc<Pass>, Vec<Versioned<StepItem>>)> {
         let partition = pass_partition(stack, &run.pass);
         let (pass, stored) = futures::try_join!(
             self.blob::<Pass>(stack, &run.pass),

@@ -23,6 +23,8 @@ pub(super) struct Context<'a> {
     pub schema: &'a Schema,
     pub region: &'a str,
     pub started_at: Timestamp,
+    /// A delete that is held up should soon become a leftover, so that requests need not wait for it.
+    pub hurried: bool,
 }
 
 pub(super) enum Call {
@@ -112,7 +114,7 @@ impl Job<'_> {
         let may_be_our_own = self.progress.doubted
             || matches!(self.context.schema.identity, Identity::Child | Identity::Shared);
         let lasted = waiting::between(since, now);
-        if lasted >= waiting::patience(fault.kind, may_be_our_own) {
+        if lasted >= waiting::patience(fault.kind, may_be_our_own, self.context.hurried) {
             return match count {
                 1 => self.fail(&fault.to_string()),
                 _ => self.fail(&format!("{fault} (after {count} tries in {} s)", lasted.as_secs())),

@@ -15,6 +15,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use stackdrop_model::pass::{Milestone, Pass, Phase};
+use stackdrop_model::status::StackState;
 use tracing::Instrument;
 
 pub(crate) use self::item::Failure;
@@ -36,6 +37,13 @@ const EARLINESS: Duration = Duration::from_millis(500);
 impl Head {
     fn is_running(&self, step: &StepId) -> bool {
         self.run.as_ref().is_some_and(|run| run.pass == step.pass && !run.is_halted())
+    }
+
+    fn is_hurried(&self) -> bool {
+        let is_in_the_way = self.first_waiting().is_some() && self.state != StackState::Destroying;
+        self.run.as_ref().is_some_and(|run| {
+            run.phase == Phase::Cleanup && (run.request.is_none() || is_in_the_way)
+        })
     }
 }
 
@@ -116,7 +124,12 @@ impl Engine {
         // A mere poll shows what others' writes skipped, ever more rarely as it goes on.
         let age = waiting::between(item.started_at.unwrap_or_default(), self.now());
         let quiet = if finished || exists { Duration::ZERO } else { age * 3 / 4 };
-        self.publish_progress(&id.stack, pass.steps.iter().map(|step| step.tasks.len()).sum(), quiet).await
+        self.publish_progress(
+            &id.stack,
+            pass.steps.iter().map(|step| step.tasks.len()).sum(),
+            quiet,
+        )
+        .await
     }
 
     /// Fails a step whose message is dead. Returns what it was for, if it still mattered.

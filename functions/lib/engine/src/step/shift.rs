@@ -47,6 +47,7 @@ impl<'a> Shift<'a> {
             schema: engine.schema(&step.kind)?,
             region: &step.region,
             started_at: item.value.started_at.unwrap_or(now),
+            hurried: false,
         };
         Ok(Self {
             engine,
@@ -145,10 +146,11 @@ impl<'a> Shift<'a> {
         let keys: Vec<_> =
             wanted.iter().map(|key| Key::record(stack, key)).chain([Key::head(stack)]).collect();
         let mut items = self.engine.ports.store.get(&keys).await?;
-        if !Versioned::<Head>::from_item(items.pop().flatten().as_ref())?.value.is_running(self.id)
-        {
+        let head = Versioned::<Head>::from_item(items.pop().flatten().as_ref())?.value;
+        if !head.is_running(self.id) {
             return Ok(false);
         }
+        self.context.hurried = head.is_hurried();
         let records = items
             .iter()
             .flatten()

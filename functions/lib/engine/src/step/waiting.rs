@@ -32,9 +32,10 @@ pub(super) fn backoff(kind: FaultKind, faults: u32) -> Duration {
 }
 
 /// How long a fault may last before the task fails.
-pub(super) fn patience(kind: FaultKind, may_be_our_own: bool) -> Duration {
+pub(super) fn patience(kind: FaultKind, may_be_our_own: bool, hurried: bool) -> Duration {
     Duration::from_secs(match kind {
         FaultKind::Refused => 0,
+        _ if hurried => 15,
         FaultKind::Taken if !may_be_our_own => 10,
         FaultKind::Taken | FaultKind::NotYet | FaultKind::NotFound => 180,
         FaultKind::InUse | FaultKind::Throttled | FaultKind::Unknown => 600,

@@ -24,7 +24,7 @@ def free_port() -> int:
 
 
 class Ministack:
-    def __init__(self, executable: Path, scratch: Path, gateway: str) -> None:
+    def __init__(self, python: Path, scratch: Path, gateway: str) -> None:
         self.port = free_port()
         self.log = scratch / "ministack.log"
         self.idle: queue.LifoQueue[tuple[float, http.client.HTTPConnection]] = queue.LifoQueue()
@@ -47,7 +47,7 @@ class Ministack:
         }
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [executable],
+                [python, "-P", Path(__file__).with_name("ministack_main.py")],
                 env=os.environ | settings,
                 cwd=scratch,
                 stdin=subprocess.DEVNULL,
