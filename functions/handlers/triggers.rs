@@ -86,3 +86,91 @@ fn arrival(record: S3EventRecord) -> Option<Arrival> {
         by: record.principal_id.principal_id,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use serde_json::json;
+    use stackdrop_engine::intake::{Command, Detail};
+    use stackdrop_engine::ports::Event;
+
+    use super::*;
+
+    fn samples(folder: &str) -> BTreeMap<String, Value> {
+        let read = |path: std::path::PathBuf| {
+            (
+                path.file_stem().unwrap().to_str().unwrap().to_owned(),
+                serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap(),
+            )
+        };
+        std::fs::read_dir(format!("events/{folder}"))
+            .unwrap()
+            .map(|entry| read(entry.unwrap().path()))
+            .collect()
+    }
+
+    /// The event that EventBridge makes of a `put-events` entry.
+    fn delivered(entries: &Value) -> Value {
+        let detail: Value = serde_json::from_str(entries[0]["Detail"].as_str().unwrap()).unwrap();
+        let resources = entries[0].get("Resources").cloned().unwrap_or(json!([]));
+        json!({"id": "id", "time": "2027-01-02T09:10:00Z", "source": entries[0]["Source"], "detail-type": entries[0]["DetailType"], "resources": resources, "detail": detail})
+    }
+
+    #[test]
+    fn there_is_a_sample_of_every_event_in() {
+        let (mut commands, mut others) = (Vec::new(), Vec::new());
+        for entries in samples("in").values() {
+            match Trigger::parse(delivered(entries)).unwrap() {
+                Trigger::Request { detail_type, detail, .. } => {
+                    commands.push(Detail::parse(&detail_type, &detail).unwrap().0)
+                }
+                other => others.push(other),
+            }
+        }
+        assert!(Command::ALL.iter().all(|command| commands.contains(command)));
+        let arn = Some("arn:aws:cloudwatch:us-east-1:123456789012:alarm:api-5xx".into());
+        let alarm = Alarm {
+            event_id: "id".into(),
+            name: "api-5xx".into(),
+            arn,
+            at: "2027-01-02T09:10:00Z".parse().unwrap(),
+        };
+        assert_eq!(others, [Trigger::Alarm(alarm), Trigger::CheckDue("demo".into())]);
+    }
+
+    #[test]
+    fn the_samples_of_events_out_are_what_is_published() {
+        let samples = samples("out");
+        assert_eq!(samples.len(), 3);
+        for sample in samples.values().map(delivered) {
+            let event: Event = serde_json::from_value(sample["detail"].clone()).unwrap();
+            assert_eq!(
+                json!([event.source(), event.detail_type(), event]),
+                json!([sample["source"], sample["detail-type"], sample["detail"]])
+            );
+        }
+    }
+
+    #[test]
+    fn what_lambda_delivers_is_understood() {
+        let triggers: Vec<_> =
+            samples("lambda").into_values().map(|sample| Trigger::parse(sample).unwrap()).collect();
+        let [
+            Trigger::Message(Message::Advance { .. }),
+            Trigger::Arrivals(none),
+            Trigger::Arrivals(upload),
+            Trigger::Schedule,
+            Trigger::Message(Message::Step(_)),
+        ] = &triggers[..]
+        else {
+            panic!("{triggers:?}");
+        };
+        let arrival = Arrival {
+            key: "stacks/équipe a/prod.yaml".into(),
+            version: Some("example.Version_1".into()),
+            by: Some("AWS:AROAEXAMPLEROLEID:deploy".into()),
+        };
+        assert_eq!((none.as_slice(), upload.as_slice()), (&[][..], &[arrival][..]));
+    }
+}

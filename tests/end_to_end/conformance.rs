@@ -192,7 +192,7 @@ fn change_compute(hand: &mut Hand, other: &Others) {
     let targets =
         json!({"AutoScalingGroupName": hand.id("host"), "TargetGroupARNs": [other.targets]});
     hand.call("host", "trafficSource", "autoscaling:AttachLoadBalancerTargetGroups", targets);
-    let listener = json!({"ListenerArn": hand.id("endpoint-listener"), "Port": 8443, "Protocol": "UDP", "DefaultActions": [{"Type": "forward", "TargetGroupArn": other.targets}]});
+    let listener = json!({"ListenerArn": hand.id("endpoint-listener"), "Port": 8443, "Protocol": "HTTP", "DefaultActions": [{"Type": "forward", "TargetGroupArn": other.targets}]});
     hand.call(
         "endpoint-listener",
         "port protocol defaultAction",
@@ -277,7 +277,7 @@ impl Others {
         );
         let peer =
             scene.ec2("CreateVpc", json!({"CidrBlock": "172.20.0.0/16"}))["Vpc"]["VpcId"].clone();
-        let targets = json!({"Name": "by-hand", "Protocol": "UDP", "Port": 8443, "VpcId": vpc});
+        let targets = json!({"Name": "by-hand", "Protocol": "TCP", "Port": 8443, "VpcId": vpc});
         Self {
             targets: scene.aws("elasticloadbalancing", "CreateTargetGroup", targets)["TargetGroups"][0]["TargetGroupArn"].clone(),
             interface: scene.ec2("CreateNetworkInterface", json!({"SubnetId": subnet}))["NetworkInterface"]["NetworkInterfaceId"].clone(),

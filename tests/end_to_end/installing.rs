@@ -214,8 +214,8 @@ fn validate_names_the_file_line_and_column() {
     assert_eq!(failed.status.code(), Some(1));
     assert_contains(
         String::from_utf8_lossy(&failed.stderr),
-        "bad.yaml:27:5: spec.dataVolume.sizeGB: unknown field; did you mean `sizeGiB`?\nabsent.yaml: No such file",
+        "bad.yaml:26:5: spec.dataVolume.sizeGB: unknown field; did you mean `sizeGiB`?\nabsent.yaml: No such file",
     );
     let report: Value = serde_json::from_slice(&validate(&["bad.yaml", "--json"]).stdout).unwrap();
-    assert_eq!(report.only()["errors"].only()["line"], 27);
+    assert_eq!(report.only()["errors"].only()["line"], 26);
 }

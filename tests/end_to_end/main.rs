@@ -1,6 +1,8 @@
 //! The real executable, installed from the real template, on the local cloud.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+#[cfg(target_os = "linux")]
+mod booting;
 mod conformance;
 mod contract;
 mod crashing;

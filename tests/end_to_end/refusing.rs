@@ -119,7 +119,7 @@ fn bad_files_and_other_objects_leave_a_ready_stack_alone() {
                 .sqs
                 .send_message()
                 .queue_url(intake)
-                .message_body(include_str!("../../events/in/s3-test-event.json"))
+                .message_body(include_str!("../../events/lambda/s3-test-event.json"))
                 .send(),
         )
         .unwrap();

@@ -118,16 +118,16 @@ fn a_watched_alarm_rolls_back_once() {
             json!({"rollbackOnAlarms": {"alarms": ["api-5xx"], "watchMinutes": 30}}),
         )
     };
-    let entries: Value = serde_json::from_str(include_str!("../../events/in/alarm.json")).unwrap();
     let alarm = |from: &str, to: &str| {
-        let event: Value = serde_json::from_str(&entries.to_string().replace(from, to)).unwrap();
-        let detail = event["detail"].to_string();
-        scene.cloud.put_event(&json!({"Source": event["source"], "DetailType": event["detail-type"], "Resources": event["resources"], "Detail": detail}));
+        let entries: Value =
+            serde_json::from_str(&include_str!("../../events/in/alarm.json").replace(from, to))
+                .unwrap();
+        scene.cloud.put_event(entries.only());
     };
     scene.deploy(&file("one"));
     scene.deploy(&file("two"));
     alarm("api-5xx", "unwatched");
-    alarm("\"ALARM\"", "\"INSUFFICIENT_DATA\"");
+    alarm("ALARM", "INSUFFICIENT_DATA");
     assert_eq!(scene.request("Drift Check Requested", json!({})).status.requests.len(), 3);
 
     (0..3).for_each(|_| alarm("api-5xx", "api-5xx"));

@@ -1,4 +1,4 @@
-"""moto with our mends around it. Each mend sees a call, and decides whether and how to pass it on."""
+"""moto with our mends around it. Each sees a call, and decides whether and how to pass it on."""
 
 import heapq
 import itertools
@@ -13,8 +13,8 @@ from moto.core.parse import PROTOCOL_PARSERS
 from moto.core.serialize import get_serializer_class
 
 from . import moto_bridge
-from .moto_bridge import Json, protocol_of, service_model
-from .wire import Request, Response
+from .moto_bridge import protocol_of, service_model
+from .wire import Json, Request, Response
 
 LOCK = threading.RLock()
 """moto takes no locks of its own, so it gets one request at a time."""
@@ -34,7 +34,9 @@ class Call:
         if not self.rest:
             return moto_bridge.call(self.service, self.region, self.action, self.params)
         next_mend, *rest = self.rest
-        return next_mend(Call(self.service, self.region, self.action, self.params, self.external, rest))
+        return next_mend(
+            Call(self.service, self.region, self.action, self.params, self.external, rest)
+        )
 
     def ec2(self, action: str, **params: object) -> Json:
         return aws("ec2", self.region, action, **params)
@@ -46,7 +48,9 @@ class Call:
         """EC2's things of one sort that match one filter. Instances come without reservations."""
         reply = self.ec2(f"Describe{things}", Filters=[{"Name": name, "Values": list(values)}])
         if things == "Instances":
-            return [found for found in instances_in(reply) if found["State"]["Name"] != "terminated"]
+            return [
+                found for found in instances_in(reply) if found["State"]["Name"] != "terminated"
+            ]
         return list(reply[things])
 
 

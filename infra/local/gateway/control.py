@@ -29,7 +29,9 @@ def answer(request: Request, ministack: Ministack) -> Response:
             weather.WEATHER[region] = weather.Weather(**given)
             return Response.of_json(None)
         case "aws":
-            return call_unobserved(given["service"], given["region"], given["action"], given["params"])
+            return call_unobserved(
+                given["service"], given["region"], given["action"], given["params"]
+            )
         case "functions":
             return Response.of_json(ministack.function_processes())
         case "log":

@@ -71,7 +71,9 @@ def log(request: Request) -> Entry:
     # A secret's value has no place even in a local log.
     text = "" if request.service == "secretsmanager" else request.text[:LONGEST_TEXT]
     size = len(request.body)
-    entry = Entry(time.time(), request.service, request.region, request.action, request.mutates, size, text)
+    entry = Entry(
+        time.time(), request.service, request.region, request.action, request.mutates, size, text
+    )
     with LOCK:
         LOG.append(entry)
     return entry

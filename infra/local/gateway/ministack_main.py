@@ -1,4 +1,4 @@
-"""Starts ministack, in its own environment, with the one change that cannot be made from outside."""
+"""Starts ministack, in its own environment, with the one change that the gateway cannot make."""
 
 from ministack.app import main
 from ministack.services import eventbridge

@@ -11,9 +11,7 @@ from botocore.serialize import create_serializer
 from moto.core.utils import get_service_model
 from moto.moto_server.werkzeug_app import create_backend_app
 
-from .wire import AwsError, Request, Response
-
-Json = dict[str, Any]
+from .wire import AwsError, Json, Request, Response
 
 MODELS = {
     "autoscaling": "autoscaling",
@@ -68,7 +66,9 @@ def signature(service: str, region: str) -> str:
 def call(service: str, region: str, action: str, params: Json) -> Json:
     model = service_model(service)
     operation, protocol = model.operation_model(action), protocol_of(model)
-    wire = create_serializer(protocol, include_validation=False).serialize_to_request(params, operation)
+    wire = create_serializer(protocol, include_validation=False).serialize_to_request(
+        params, operation
+    )
     body = urlencode(wire["body"]).encode() if isinstance(wire["body"], dict) else wire["body"]
     headers = {name.lower(): value for name, value in wire["headers"].items()}
     headers["authorization"] = signature(service, region)
@@ -76,6 +76,8 @@ def call(service: str, region: str, action: str, params: Json) -> Json:
     raw = {"status_code": response.status, "headers": dict(response.headers), "body": response.body}
     reply: Json = create_parser(protocol).parse(raw, operation.output_shape)
     if response.status >= 300:
-        raise AwsError(reply["Error"].get("Code", ""), reply["Error"].get("Message", ""), response.status)
+        raise AwsError(
+            reply["Error"].get("Code", ""), reply["Error"].get("Message", ""), response.status
+        )
     reply.pop("ResponseMetadata", None)
     return reply

@@ -63,7 +63,9 @@ def limits(request: Request) -> list[tuple[str, float, float]]:
         unfiltered = request.form.keys() <= {"Action", "Version"}
         return [(f"{action} all", 50, 10)] if unfiltered else [(action, 100, 20)]
     special = {"RunInstances": (5, 2), "NatGateway": (10, 1), "Tags": (100, 10), "Volume": (100, 5)}
-    return [(action, *next((limit for end, limit in special.items() if action.endswith(end)), (50, 5)))]
+    return [
+        (action, *next((limit for end, limit in special.items() if action.endswith(end)), (50, 5)))
+    ]
 
 
 def admit(request: Request) -> None:

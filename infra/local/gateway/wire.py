@@ -4,11 +4,22 @@ import json
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 from xml.sax.saxutils import escape
 
+Json = dict[str, Any]
+
 ACCOUNT = "123456789012"
-FORM_SERVICES = {"autoscaling", "cloudformation", "ec2", "elasticloadbalancing", "iam", "rds", "sts"}
+FORM_SERVICES = {
+    "autoscaling",
+    "cloudformation",
+    "ec2",
+    "elasticloadbalancing",
+    "iam",
+    "rds",
+    "sts",
+}
 READ_VERBS = ("BatchGet", "Describe", "Get", "Head", "List", "Query", "Scan", "Search")
 SCOPE = re.compile(r"Credential=[^/]*/\d+/([^/]*)/([^/]+)/")
 

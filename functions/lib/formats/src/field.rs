@@ -179,7 +179,17 @@ impl<'a> Field<'a> {
         items
     }
 
-    /// A scalar exactly as written. A list of one stands for its item.
+    /// The item of a list of one, and anything else as it is.
+    pub fn unbracketed(&self) -> Self {
+        match self.node.map(|node| &node.content) {
+            Some(Content::List(items)) if items.len() == 1 => {
+                Self { node: Some(&items[0]), ..self.clone() }
+            }
+            _ => self.clone(),
+        }
+    }
+
+    /// A scalar exactly as written.
     pub fn verbatim(&self) -> Option<Located> {
         match self.content()? {
             Content::Scalar(text) => {
@@ -189,9 +199,7 @@ impl<'a> Field<'a> {
                     path: self.path.clone(),
                 });
             }
-            Content::List(items) if items.len() == 1 => {
-                return Self { node: Some(&items[0]), ..self.clone() }.verbatim();
-            }
+            Content::List(items) if items.len() == 1 => self.refuse("expected one value; if the brackets mark a placeholder, replace it with the real value"),
             Content::Null => self.refuse(
                 "it has no value, as a placeholder left unfilled does; fill it in or remove it",
             ),
@@ -276,6 +284,6 @@ fn has_variable(text: &str) -> bool {
 fn is_placeholder(text: &str) -> bool {
     let shouts = text.starts_with(|c: char| c.is_ascii_uppercase())
         && text.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
-        && text.chars().filter(|c| !c.is_ascii_digit()).count() > 3;
+        && (text.contains('_') || !text.contains(|c: char| c.is_ascii_digit()));
     shouts || has_variable(text) || (text.starts_with('[') && text.ends_with(']'))
 }

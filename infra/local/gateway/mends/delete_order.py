@@ -1,7 +1,7 @@
 """Deletes that AWS refuses while something depends on the resource, and that moto lets through."""
 
-from ..cloud import Call, Json, aws, mend
-from ..wire import AwsError
+from ..cloud import Call, aws, mend
+from ..wire import AwsError, Json
 
 
 def refuse_if(dependants: object, resource: str, code: str = "DependencyViolation") -> None:
@@ -32,7 +32,14 @@ def security_group(call: Call) -> Json:
         refuse_if(call.find("Instances", "instance.group-id", group), group)
         refuse_if(call.find("NetworkInterfaces", "group-id", group), group)
         for name in ("ip-permission.group-id", "egress.ip-permission.group-id"):
-            refuse_if([other for other in call.find("SecurityGroups", name, group) if other["GroupId"] != group], group)
+            refuse_if(
+                [
+                    other
+                    for other in call.find("SecurityGroups", name, group)
+                    if other["GroupId"] != group
+                ],
+                group,
+            )
     return call.proceed()
 
 
@@ -49,9 +56,13 @@ def vpc(call: Call) -> Json:
 @mend("ec2", "DetachInternetGateway")
 def internet_gateway(call: Call) -> Json:
     vpc_id = call.params["VpcId"]
-    public = [found for found in call.find("Instances", "vpc-id", vpc_id) if found.get("PublicIpAddress")]
+    public = [
+        found for found in call.find("Instances", "vpc-id", vpc_id) if found.get("PublicIpAddress")
+    ]
     if public or any(nat["VpcId"] == vpc_id for nat in nat_gateways(call)):
-        raise AwsError("DependencyViolation", f"Network {vpc_id} has some mapped public address(es).")
+        raise AwsError(
+            "DependencyViolation", f"Network {vpc_id} has some mapped public address(es)."
+        )
     return call.proceed()
 
 
@@ -59,5 +70,7 @@ def internet_gateway(call: Call) -> Json:
 def address(call: Call) -> Json:
     held = [address for nat in nat_gateways(call) for address in nat.get("NatGatewayAddresses", [])]
     if any(address.get("AllocationId") == call.params.get("AllocationId", "") for address in held):
-        raise AwsError("AuthFailure", "You do not have permission to access the specified resource.")
+        raise AwsError(
+            "AuthFailure", "You do not have permission to access the specified resource."
+        )
     return call.proceed()

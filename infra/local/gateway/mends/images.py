@@ -3,9 +3,12 @@
 import hashlib
 import re
 
-from ..cloud import Call, Json, mend
+from ..cloud import Call, mend
+from ..wire import Json
 
-PARAMETER = re.compile(r"/aws/service/canonical/ubuntu/server/([\d.]+)/stable/current/(amd64|arm64)/hvm/ebs-gp3/ami-id")
+PARAMETER = re.compile(
+    r"/aws/service/canonical/ubuntu/server/([\d.]+)/stable/current/(amd64|arm64)/hvm/ebs-gp3/ami-id"
+)
 IMAGES: dict[tuple[str, str], Json] = {}
 
 
@@ -24,15 +27,19 @@ def parameter(call: Call) -> Json:
         "State": "available",
         "RootDeviceType": "ebs",
         "RootDeviceName": "/dev/sda1",
-        "BlockDeviceMappings": [{"DeviceName": "/dev/sda1", "Ebs": {"VolumeSize": 8, "VolumeType": "gp3"}}],
+        "BlockDeviceMappings": [
+            {"DeviceName": "/dev/sda1", "Ebs": {"VolumeSize": 8, "VolumeType": "gp3"}}
+        ],
     }
     return {"Parameter": {"Name": name, "Type": "String", "Value": image_id, "Version": 1}}
 
 
 @mend("ec2", "DescribeImages")
 def describe(call: Call) -> Json:
-    filtered = [each["Values"] for each in call.params.get("Filters", []) if each["Name"] == "image-id"]
-    ids = call.params.get("ImageIds") or next(iter(filtered), [])
+    filtered = [
+        each["Values"] for each in call.params.get("Filters", []) if each["Name"] == "image-id"
+    ]
+    ids: list[str] = call.params.get("ImageIds") or next(iter(filtered), [])
     if ids and all((call.region, each) in IMAGES for each in ids):
         return {"Images": [IMAGES[call.region, each] for each in ids]}
     return call.proceed()

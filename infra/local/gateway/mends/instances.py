@@ -1,11 +1,11 @@
-"""Instances as they were asked for: moto drops some of the request, and keeps some of the remains."""
+"""Instances as they were asked for. moto drops part of the request, and leaves remains."""
 
 import contextlib
 
 from moto.ec2.models import ec2_backends
 
-from ..cloud import Call, Json, instances_in, mend
-from ..wire import ACCOUNT, AwsError
+from ..cloud import Call, instances_in, mend
+from ..wire import ACCOUNT, AwsError, Json
 
 PRIVATE: set[str] = set()
 
@@ -15,7 +15,11 @@ def run(call: Call) -> Json:
     interfaces = call.params.get("NetworkInterfaces", [])
     if interfaces and "Groups" in interfaces[0]:
         call.params["SecurityGroupIds"] = interfaces[0].pop("Groups")
-    disks = {each["DeviceName"]: each["Ebs"] for each in call.params.get("BlockDeviceMappings", []) if "Ebs" in each}
+    disks = {
+        each["DeviceName"]: each["Ebs"]
+        for each in call.params.get("BlockDeviceMappings", [])
+        if "Ebs" in each
+    }
     for disk in disks.values():
         if "SnapshotId" not in disk:
             disk.setdefault("VolumeSize", 8)
@@ -47,8 +51,12 @@ def describe(call: Call) -> Json:
 def terminate(call: Call) -> Json:
     before = instances_in(call.ec2("DescribeInstances", InstanceIds=call.params["InstanceIds"]))
     reply = call.proceed()
-    for interface in (each for instance in before for each in instance.get("NetworkInterfaces", [])):
+    for interface in (
+        each for instance in before for each in instance.get("NetworkInterfaces", [])
+    ):
         if interface.get("Attachment", {}).get("DeviceIndex", 0) == 0:
             with contextlib.suppress(AwsError):
-                call.ec2("DeleteNetworkInterface", NetworkInterfaceId=interface["NetworkInterfaceId"])
+                call.ec2(
+                    "DeleteNetworkInterface", NetworkInterfaceId=interface["NetworkInterfaceId"]
+                )
     return reply

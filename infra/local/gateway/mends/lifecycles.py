@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from ..cloud import Call, Json, at, instances_in, mend
+from ..cloud import Call, at, instances_in, mend
 from ..weather import duration
-from ..wire import AwsError
+from ..wire import AwsError, Json
 
 READY_AT: dict[str, float] = {}
 LEAVING: set[str] = set()
@@ -71,7 +71,9 @@ def delete_nat(call: Call) -> Json:
     def remove() -> None:
         call.proceed()
         for address in found[0].get("NatGatewayAddresses", []):
-            for held in call.find("Addresses", "allocation-id", address.get("AllocationId", "none")):
+            for held in call.find(
+                "Addresses", "allocation-id", address.get("AllocationId", "none")
+            ):
                 with contextlib.suppress(AwsError, KeyError):
                     call.ec2("DisassociateAddress", AssociationId=held["AssociationId"])
             with contextlib.suppress(AwsError):
@@ -120,7 +122,12 @@ def describe_instances(call: Call) -> Json:
 def terminate_instances(call: Call) -> Json:
     ids = call.params["InstanceIds"]
     call.ec2("DescribeInstances", InstanceIds=ids)
-    leave(call, ids[0], "instance gone", lambda: (LEAVING.difference_update(ids), call.proceed()))
+
+    def remove() -> None:
+        LEAVING.difference_update(ids)
+        call.proceed()
+
+    leave(call, ids[0], "instance gone", remove)
     LEAVING.update(ids)
     state = {"Code": 32, "Name": "shutting-down"}
     return {"TerminatingInstances": [{"InstanceId": each, "CurrentState": state} for each in ids]}
@@ -137,20 +144,33 @@ def create_balancer(call: Call) -> Json:
 def describe_balancers(call: Call) -> Json:
     reply = call.proceed()
     for balancer in reply["LoadBalancers"]:
-        balancer["State"] = {"Code": "provisioning" if is_pending(balancer["LoadBalancerArn"]) else "active"}
+        balancer["State"] = {
+            "Code": "provisioning" if is_pending(balancer["LoadBalancerArn"]) else "active"
+        }
     return reply
 
 
 @mend("elasticloadbalancing", "DeleteLoadBalancer")
 def delete_balancer(call: Call) -> Json:
-    """A deleted balancer leaves the list at once, while its interfaces hold its subnets for a time."""
+    """A deleted balancer leaves the list at once, but its interfaces hold its subnets a while."""
     arn = call.params["LoadBalancerArn"]
-    found = [each for each in call.same_service("DescribeLoadBalancers")["LoadBalancers"] if each["LoadBalancerArn"] == arn]
+    found = [
+        each
+        for each in call.same_service("DescribeLoadBalancers")["LoadBalancers"]
+        if each["LoadBalancerArn"] == arn
+    ]
     for balancer in found:
         for listener in call.same_service("DescribeListeners", LoadBalancerArn=arn)["Listeners"]:
             call.same_service("DeleteListener", ListenerArn=listener["ListenerArn"])
         for zone in balancer["AvailabilityZones"]:
-            made = call.ec2("CreateNetworkInterface", SubnetId=zone["SubnetId"], Description=f"ELB {arn}")
+            made = call.ec2(
+                "CreateNetworkInterface", SubnetId=zone["SubnetId"], Description=f"ELB {arn}"
+            )
             interface = made["NetworkInterface"]["NetworkInterfaceId"]
-            leave(call, interface, "balancer gone", partial(call.ec2, "DeleteNetworkInterface", NetworkInterfaceId=interface))
+            leave(
+                call,
+                interface,
+                "balancer gone",
+                partial(call.ec2, "DeleteNetworkInterface", NetworkInterfaceId=interface),
+            )
     return call.proceed() if found else {}

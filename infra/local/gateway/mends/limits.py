@@ -4,9 +4,9 @@ import base64
 import re
 import time
 
-from ..cloud import Call, Json, aws, mend
+from ..cloud import Call, aws, mend
 from ..weather import duration
-from ..wire import AwsError
+from ..wire import AwsError, Json
 
 LARGEST_USER_DATA = 16 * 1024
 PROFILES_MADE: dict[str, float] = {}
@@ -35,15 +35,26 @@ def check_launch(call: Call, launch: Json, code: str) -> None:
     """Auto Scaling makes the same checks of a template, and reports them under one code."""
     if image := launch.get("ImageId"):
         exists = call.find("Images", "image-id", image)
-        require(exists, code if code == "ValidationError" else "InvalidAMIID.NotFound", f"No image {image}.")
+        require(
+            exists,
+            code if code == "ValidationError" else "InvalidAMIID.NotFound",
+            f"No image {image}.",
+        )
     if key := launch.get("KeyName"):
         exists = call.find("KeyPairs", "key-name", key)
-        require(exists, code if code == "ValidationError" else "InvalidKeyPair.NotFound", f"No key {key}.")
+        require(
+            exists,
+            code if code == "ValidationError" else "InvalidKeyPair.NotFound",
+            f"No key {key}.",
+        )
     if profile := launch.get("IamInstanceProfile"):
         name = profile.get("Name") or profile["Arn"].rpartition("/")[2]
         known = aws("iam", call.region, "ListInstanceProfiles")["InstanceProfiles"]
         usable_at = PROFILES_MADE.get(name, 0) + duration(call.region, "profile usable")
-        usable = any(found["InstanceProfileName"] == name for found in known) and time.time() >= usable_at
+        usable = (
+            any(found["InstanceProfileName"] == name for found in known)
+            and time.time() >= usable_at
+        )
         problem = f"Value ({name}) for parameter iamInstanceProfile.name is invalid."
         require(usable, code, f"{problem} Invalid IAM Instance Profile name")
 
@@ -52,9 +63,13 @@ def check_launch(call: Call, launch: Json, code: str) -> None:
 def check_iam_names(call: Call) -> Json:
     thing = call.action.removeprefix("Create")
     name, longest = call.params[f"{thing}Name"], 64 if thing == "Role" else 128
-    require(re.fullmatch(rf"[\w+=,.@-]{{1,{longest}}}", name), "ValidationError", f"Bad name {name}.")
+    require(
+        re.fullmatch(rf"[\w+=,.@-]{{1,{longest}}}", name), "ValidationError", f"Bad name {name}."
+    )
     path = call.params.get("Path", "/")
-    require(re.fullmatch(r"/|/[!-~]{1,510}/", path), "ValidationError", "A path starts and ends with /.")
+    require(
+        re.fullmatch(r"/|/[!-~]{1,510}/", path), "ValidationError", "A path starts and ends with /."
+    )
     reply = call.proceed()
     if thing == "InstanceProfile":
         PROFILES_MADE[name] = time.time()
@@ -65,12 +80,16 @@ def check_iam_names(call: Call) -> Json:
 def check_balancer_names(call: Call) -> Json:
     name = call.params["Name"]
     valid = re.fullmatch(r"(?!-|internal-)[A-Za-z0-9-]{1,32}(?<!-)", name)
-    require(valid, "ValidationError", f"'{name}' must be up to 32 letters, digits and inner hyphens.")
+    require(
+        valid, "ValidationError", f"'{name}' must be up to 32 letters, digits and inner hyphens."
+    )
     return call.proceed()
 
 
 @mend("ec2", "ModifyVolume")
 def refuse_to_shrink(call: Call) -> Json:
     size = call.ec2("DescribeVolumes", VolumeIds=[call.params["VolumeId"]])["Volumes"][0]["Size"]
-    require(call.params.get("Size", size) >= size, "InvalidParameterValue", "A volume cannot shrink.")
+    require(
+        call.params.get("Size", size) >= size, "InvalidParameterValue", "A volume cannot shrink."
+    )
     return call.proceed()

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from ..cloud import Call, Json, aws, mend, tags_of
+from ..cloud import Call, aws, mend, tags_of
+from ..wire import Json
 
 
 def referred_groups(permissions: list[Json]) -> list[str]:
@@ -13,11 +14,15 @@ OWN_FILTERS: dict[str, dict[str, Callable[[Json], list[str]]]] = {
     "NatGateways": {},
     "LaunchTemplates": {"launch-template-name": lambda template: [template["LaunchTemplateName"]]},
     "RouteTables": {
-        "association.subnet-id": lambda table: [each.get("SubnetId") for each in table.get("Associations", [])]
+        "association.subnet-id": lambda table: [
+            each.get("SubnetId") for each in table.get("Associations", [])
+        ]
     },
     "SecurityGroups": {
         "ip-permission.group-id": lambda group: referred_groups(group.get("IpPermissions", [])),
-        "egress.ip-permission.group-id": lambda group: referred_groups(group.get("IpPermissionsEgress", [])),
+        "egress.ip-permission.group-id": lambda group: referred_groups(
+            group.get("IpPermissionsEgress", [])
+        ),
     },
 }
 """For these lists we apply the tag filters, and the filters named, ourselves."""
@@ -33,14 +38,20 @@ def apply_filters(call: Call) -> Json:
         call.params["Filter" if things == "NatGateways" else "Filters"] = theirs
 
     def values(thing: Json, name: str) -> list[str | None]:
-        return [*known[name](thing)] if name in known else [tags_of(thing).get(name.removeprefix("tag:"))]
+        return (
+            [*known[name](thing)]
+            if name in known
+            else [tags_of(thing).get(name.removeprefix("tag:"))]
+        )
 
     if things == "LaunchTemplates":
         call.params["MaxResults"] = 1000
     reply = call.proceed()
     for each in ours:
         wanted = set(each["Values"])
-        reply[things] = [thing for thing in reply[things] if wanted.intersection(values(thing, each["Name"]))]
+        reply[things] = [
+            thing for thing in reply[things] if wanted.intersection(values(thing, each["Name"]))
+        ]
     return reply
 
 
@@ -67,7 +78,9 @@ def keep_own_tags_out_of_data(call: Call) -> Json:
 @mend("ec2", "CreateVolume")
 def resolve_key_alias(call: Call) -> Json:
     if key := call.params.get("KmsKeyId"):
-        call.params["KmsKeyId"] = aws("kms", call.region, "DescribeKey", KeyId=key)["KeyMetadata"]["Arn"]
+        call.params["KmsKeyId"] = aws("kms", call.region, "DescribeKey", KeyId=key)["KeyMetadata"][
+            "Arn"
+        ]
     return call.proceed()
 
 
@@ -83,7 +96,10 @@ def show_baseline_iops(call: Call) -> Json:
 @mend("elasticloadbalancing", "DescribeTargetGroups")
 def forget_deleted_balancers(call: Call) -> Json:
     reply = call.proceed()
-    existing = {each["LoadBalancerArn"] for each in call.same_service("DescribeLoadBalancers")["LoadBalancers"]}
+    existing = {
+        each["LoadBalancerArn"]
+        for each in call.same_service("DescribeLoadBalancers")["LoadBalancers"]
+    }
     for group in reply["TargetGroups"]:
         group["LoadBalancerArns"] = sorted(existing.intersection(group.get("LoadBalancerArns", [])))
     return reply

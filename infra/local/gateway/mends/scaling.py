@@ -9,9 +9,9 @@ import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from ..cloud import Call, Json, at, aws, mend, tags_of
+from ..cloud import Call, at, aws, mend, tags_of
 from ..weather import duration
-from ..wire import AwsError
+from ..wire import AwsError, Json
 from .limits import check_launch, require
 
 SERVICE_ROLE = "AWSServiceRoleForAutoScaling"
@@ -59,17 +59,25 @@ def template_version(call: Call, template: Json) -> Json:
     by = "LaunchTemplateId" if "LaunchTemplateId" in template else "LaunchTemplateName"
     asked = {by: template[by], "Versions": [template.get("Version", "$Default")]}
     try:
-        return dict(call.ec2("DescribeLaunchTemplateVersions", **asked)["LaunchTemplateVersions"][0])
+        return dict(
+            call.ec2("DescribeLaunchTemplateVersions", **asked)["LaunchTemplateVersions"][0]
+        )
     except AwsError as error:
-        raise AwsError("ValidationError", f"The launch template is not valid. {error.message}") from error
+        raise AwsError(
+            "ValidationError", f"The launch template is not valid. {error.message}"
+        ) from error
 
 
 def take_sizes(call: Call, sizes: dict[str, int]) -> None:
     if template := call.params.get("LaunchTemplate"):
-        check_launch(call, template_version(call, template)["LaunchTemplateData"], "ValidationError")
+        check_launch(
+            call, template_version(call, template)["LaunchTemplateData"], "ValidationError"
+        )
     new = sizes | {name: call.params[name] for name in SIZES if name in call.params}
     if "DesiredCapacity" not in call.params:
-        new["DesiredCapacity"] = min(max(new.get("DesiredCapacity", 0), new["MinSize"]), new["MaxSize"])
+        new["DesiredCapacity"] = min(
+            max(new.get("DesiredCapacity", 0), new["MinSize"]), new["MaxSize"]
+        )
     in_order = new["MinSize"] <= new["DesiredCapacity"] <= new["MaxSize"]
     require(in_order, "ValidationError", "Desired capacity must be between the min and max sizes.")
     sizes.update(new)
@@ -79,7 +87,9 @@ def take_sizes(call: Call, sizes: dict[str, int]) -> None:
 @mend("autoscaling", "CreateAutoScalingGroup")
 def create(call: Call) -> Json:
     name, group = call.params["AutoScalingGroupName"], Group({})
-    require((call.region, name) not in GROUPS, "AlreadyExists", f"A group named {name} already exists.")
+    require(
+        (call.region, name) not in GROUPS, "AlreadyExists", f"A group named {name} already exists."
+    )
     take_sizes(call, group.sizes)
     reply = call.proceed()
     GROUPS[call.region, name] = group
@@ -119,13 +129,19 @@ def describe(call: Call) -> Json:
 
 def reconcile(call: Call, described: Json, group: Group) -> None:
     if group.members:
-        found = call.find("Instances", "instance-id", *(member.instance for member in group.members))
+        found = call.find(
+            "Instances", "instance-id", *(member.instance for member in group.members)
+        )
         alive = {each["InstanceId"] for each in found if each["State"]["Name"] != "shutting-down"}
         group.members = [member for member in group.members if member.instance in alive]
     wanted = group.sizes["DesiredCapacity"]
     terminate(call, group, keep=wanted)
     while len(group.members) < wanted and time.time() >= group.next_launch_at:
-        activity = {"ActivityId": str(uuid.uuid4()), "Cause": "capacity", "StartTime": datetime.now(UTC)}
+        activity = {
+            "ActivityId": str(uuid.uuid4()),
+            "Cause": "capacity",
+            "StartTime": datetime.now(UTC),
+        }
         try:
             group.members.append(launch(call, described))
             activity["StatusCode"] = "Successful"
@@ -147,23 +163,35 @@ def launch(call: Call, described: Json) -> Member:
     data = version["LaunchTemplateData"]
     for mapping in data.get("BlockDeviceMappings", []):
         if key := mapping.get("Ebs", {}).get("KmsKeyId"):
-            policy = aws("kms", call.region, "GetKeyPolicy", KeyId=key, PolicyName="default")["Policy"]
+            policy = aws("kms", call.region, "GetKeyPolicy", KeyId=key, PolicyName="default")[
+                "Policy"
+            ]
             problem = "The KMS key provided is in an incorrect state"
             require(SERVICE_ROLE in policy, "Client.InvalidKMSKey.InvalidState", problem)
 
     tags = {each["ResourceType"]: tags_of(each) for each in data.get("TagSpecifications", [])}
-    own = tags_of({"Tags": [tag for tag in described.get("Tags", []) if tag.get("PropagateAtLaunch")]})
+    own = tags_of(
+        {"Tags": [tag for tag in described.get("Tags", []) if tag.get("PropagateAtLaunch")]}
+    )
     own["aws:autoscaling:groupName"] = described["AutoScalingGroupName"]
     tags["instance"] = tags.get("instance", {}) | own
     params = {name: data[name] for name in LAUNCH_FIELDS if name in data}
     params["TagSpecifications"] = [
-        {"ResourceType": kind, "Tags": [{"Key": key, "Value": value} for key, value in each.items()]}
+        {
+            "ResourceType": kind,
+            "Tags": [{"Key": key, "Value": value} for key, value in each.items()],
+        }
         for kind, each in tags.items()
     ]
     if subnets := described.get("VPCZoneIdentifier"):
         params["SubnetId"] = subnets.split(",")[0]
-    instance = call.ec2("RunInstances", MinCount=1, MaxCount=1, **params)["Instances"][0]["InstanceId"]
-    template = {"LaunchTemplateId": version["LaunchTemplateId"], "Version": str(version["VersionNumber"])}
+    instance = call.ec2("RunInstances", MinCount=1, MaxCount=1, **params)["Instances"][0][
+        "InstanceId"
+    ]
+    template = {
+        "LaunchTemplateId": version["LaunchTemplateId"],
+        "Version": str(version["VersionNumber"]),
+    }
     return Member(instance, template, time.time() + duration(call.region, "group ready"))
 
 
@@ -175,13 +203,21 @@ def activities(call: Call) -> Json:
 @mend("autoscaling", "StartInstanceRefresh")
 def start_refresh(call: Call) -> Json:
     group = group_of(call)
-    busy = any(each["Status"] == "InProgress" for each in describe_refreshes(call)["InstanceRefreshes"])
+    busy = any(
+        each["Status"] == "InProgress" for each in describe_refreshes(call)["InstanceRefreshes"]
+    )
     require(not busy, "InstanceRefreshInProgress", "An instance refresh is already in progress.")
     terminate(call, group, keep=0)
     group.next_launch_at = 0
-    refresh = {"InstanceRefreshId": str(uuid.uuid4()), "Status": "InProgress", "StartTime": datetime.now(UTC)}
+    refresh = {
+        "InstanceRefreshId": str(uuid.uuid4()),
+        "Status": "InProgress",
+        "StartTime": datetime.now(UTC),
+    }
     group.refreshes.insert(0, refresh)
-    call.same_service("DescribeAutoScalingGroups", AutoScalingGroupNames=[call.params["AutoScalingGroupName"]])
+    call.same_service(
+        "DescribeAutoScalingGroups", AutoScalingGroupNames=[call.params["AutoScalingGroupName"]]
+    )
     return {"InstanceRefreshId": refresh["InstanceRefreshId"]}
 
 

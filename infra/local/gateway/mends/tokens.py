@@ -1,9 +1,9 @@
-"""Repeated creates. moto ignores client tokens, and duplicates or refuses what AWS answers again."""
+"""Repeated creates. moto ignores client tokens, and refuses what AWS would answer again."""
 
 import copy
 
-from ..cloud import Call, Json, mend
-from ..wire import AwsError
+from ..cloud import Call, mend
+from ..wire import AwsError, Json
 
 TAKE_TOKENS = (
     "CreateLaunchTemplate",
@@ -42,7 +42,9 @@ def succeed_again_on_identical_settings(call: Call) -> Json:
         if existing[f"{thing}Name"] == settings["Name"]:
             if SETTINGS.get(existing[f"{thing}Arn"]) == settings:
                 return {f"{thing}s": [existing]}
-            raise AwsError(f"Duplicate{thing}Name", "One with this name exists, with other settings.")
+            raise AwsError(
+                f"Duplicate{thing}Name", "One with this name exists, with other settings."
+            )
     reply = call.proceed()
     SETTINGS[reply[f"{thing}s"][0][f"{thing}Arn"]] = settings
     return reply

@@ -3,8 +3,9 @@
 import time
 from dataclasses import dataclass
 
-from ..cloud import Call, Json, mend
+from ..cloud import Call, mend
 from ..weather import WEATHER
+from ..wire import Json
 
 CREATES = {
     "AllocateAddress": "AllocationId",
@@ -58,6 +59,10 @@ def remember(call: Call) -> Json:
 def hide(call: Call) -> Json:
     reply, things = call.proceed(), call.action.removeprefix("Describe")
     if call.external:
-        newcomers = [(thing, NEWCOMERS.get(thing[LISTS[things]])) for thing in reply.get(things, [])]
-        reply[things] = [thing for thing, newcomer in newcomers if not newcomer or newcomer.is_seen()]
+        newcomers = [
+            (thing, NEWCOMERS.get(thing[LISTS[things]])) for thing in reply.get(things, [])
+        ]
+        reply[things] = [
+            thing for thing, newcomer in newcomers if not newcomer or newcomer.is_seen()
+        ]
     return reply

@@ -39,7 +39,7 @@ pub fn arn<'a>(text: &'a str, services: &[&str]) -> Option<(&'a str, &'a str)> {
 
 pub fn id(field: &Field, prefix: &str) -> Option<Located> {
     let is_id = |text: &str| text.strip_prefix(prefix).is_some_and(|rest| is_lower_name(rest, ""));
-    field.matching(&format!("an id such as {prefix}0123456789abcdef0"), is_id)
+    field.unbracketed().matching(&format!("an id such as {prefix}0123456789abcdef0"), is_id)
 }
 
 pub fn ids(field: &Field, prefix: &str) -> Vec<Located> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::steps::{self, Node};
 use super::{Goal, Milestone, Pass, Phase, Target, Task};
-use crate::plan::{Deployment, Plan, Records, links};
+use crate::plan::{Action, Change, Deployment, Plan, Records, links};
 use crate::schema::covers;
 use crate::value::references;
 use crate::{Catalog, Identity, Record, RecordKey, ResourceId, RunId};
@@ -114,6 +114,28 @@ impl<'a> Passes<'a> {
         self.assemble(Phase::Undo, &Work { deployment: earlier, present, absent, clashes, urgent })
     }
 
+    /// Records whose tags alone change. Nothing depends on a tag, so nothing waits for them.
+    fn only_retagged(&self) -> BTreeSet<&'a RecordKey> {
+        let retags = |change: &&Change| {
+            change.action == Action::Update
+                && change.fields.iter().all(|field| field.root() == "tags")
+        };
+        let records = self
+            .plan
+            .changes
+            .iter()
+            .filter(retags)
+            .filter_map(|change| self.records.get(&self.plan.deployment.bindings[&change.id]));
+        let is_steady = |record: &&Record| {
+            record.is_settled()
+                && self
+                    .catalog
+                    .get(&record.kind)
+                    .is_ok_and(|schema| schema.volatile_outputs.is_empty())
+        };
+        records.filter(is_steady).map(|record| &record.key).collect()
+    }
+
     fn known(&self) -> impl Iterator<Item = &'a Record> {
         let unrecorded =
             self.plan.strays.iter().filter(|stray| !self.records.contains_key(&stray.key));
@@ -133,6 +155,8 @@ impl<'a> Passes<'a> {
         for record in &work.absent {
             nodes.insert(record.key.clone(), self.absent(record)?);
         }
+        let retagged = self.only_retagged();
+        nodes.values_mut().for_each(|node| node.waits.retain(|key, _| !retagged.contains(key)));
         let going: BTreeSet<_> = work.absent.iter().map(|record| &record.key).collect();
         let mut edges = work.clashes.clone();
         for user in self.known() {
