@@ -198,8 +198,8 @@ Resources:
     Properties:
       RetentionInDays: !Ref LogRetentionDays
 
-  # Each function that sends messages starts a chain longer than the 16 invocations at which
-  # Lambda's recursion detection would stop it. Every wait in the chain has a bound of its own.
+  # The two functions that read queues also write to them, in chains longer than the 16 invocations
+  # at which Lambda's recursion detection would stop them. Every wait has a bound of its own.
   IntakeFunction:
     Type: AWS::Serverless::Function
     Properties:

@@ -428,6 +428,13 @@ fn a_companion_that_comes_late_retries_the_upload() {
         .upload(&scene.with(json!({"proxy": "proxy.json"})))
         .ends(Rejected, StackState::Empty)
         .says("stacks/late/proxy.json is not in the bucket");
+    scene.cloud.put("stacks/late/proxy.json", "{broken");
+    scene.status_when(|status| {
+        status.requests[0]
+            .errors
+            .iter()
+            .any(|error| error.message.contains("the JSON is not valid"))
+    });
     scene.cloud.put("stacks/late/proxy.json", r#"{"httpsProxy": "https://proxy.example.com"}"#);
     let status =
         scene.status_when(|status| status.request(&lacking.request.id).unwrap().result == Done);

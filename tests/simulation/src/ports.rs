@@ -213,7 +213,8 @@ impl Queue for Faulty {
         }
         let delay = crate::memory::whole_seconds(delay);
         self.backend("queue send", |world| {
-            Ok(messages.into_iter().for_each(|message| world.post(Work::Message(message), delay)))
+            messages.into_iter().for_each(|message| world.post(Work::Message(message), delay));
+            Ok(())
         })
         .await
     }

@@ -108,6 +108,7 @@ impl<K: Kind> Live<K> {
             physical_id: self.id,
             fields,
             tags: self.tags,
+            tags_unseen: self.unseen.contains(&"tags"),
             outputs: self.outputs,
             condition: self.condition,
             children: self.children,

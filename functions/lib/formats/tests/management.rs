@@ -10,7 +10,8 @@ use stackdrop_engine::reader::{Companion, Companions, Input, ReadError, Reader};
 use stackdrop_formats::Formats;
 use stackdrop_formats::lookup::{Bucket, Found, Home, Image, KmsKey, Lookup, Subnet};
 use stackdrop_model::graph::{Pins, Source};
-use stackdrop_model::{Blueprint, Graph};
+use stackdrop_model::settings::{Approval, DriftPolicy};
+use stackdrop_model::{Blueprint, Graph, Settings};
 
 const EXAMPLE: &str = include_str!("../../../../events/examples/management-service.yaml");
 
@@ -259,6 +260,27 @@ fn the_hosts_image_follows_its_settings() {
     assert!(
         errors(with_settings("{management: {image: ami-123, instanceType: t4g.large}}"))
             .contains("the instance type cannot run")
+    );
+}
+
+#[test]
+fn every_setting_is_read() {
+    let spec = "{approval: always, drift: off, ignoreTags: backup-*, rollbackOnFailure: no, timeoutMinutes: 5, moved: {a: b},
+        rollbackOnAlarms: {alarms: [API_5XX], watchMinutes: 7}}";
+    let expected = Settings {
+        approval: Approval::Always,
+        drift: DriftPolicy::Off,
+        ignore_tags: vec!["backup-*".into()],
+        rollback_on_failure: false,
+        alarms: vec!["API_5XX".into()],
+        watch_minutes: 7,
+        timeout_minutes: 5,
+        moved: [("a".into(), "b".into())].into(),
+    };
+    let settings = |file: &str| read_pinned(file.as_bytes(), &Pins::new()).unwrap().settings;
+    assert_eq!(
+        [EXAMPLE, &with_settings(""), &with_settings(spec)].map(settings),
+        [None, Some(Settings::default()), Some(expected)]
     );
 }
 

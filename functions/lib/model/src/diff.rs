@@ -53,7 +53,7 @@ pub fn live_fields(
             live.insert(name.clone(), value.clone());
         }
     }
-    if schema.tagged {
+    if schema.tagged && !observed.tags_unseen {
         live.insert("tags".into(), value::to_fields(&observed.tags).into());
     }
     for name in schema.other_tags.iter().chain(&["tags"]) {

@@ -138,6 +138,8 @@ pub struct Observed {
     /// Canonical, without `tags`. A field that is left out cannot be seen yet.
     pub fields: Fields,
     pub tags: Tags,
+    /// The tags were not read. Only a resource that is pending may say so.
+    pub tags_unseen: bool,
     pub outputs: Outputs,
     pub condition: Condition,
     /// What is inside it, with kinds: a group's rules, a table's routes, a role's policies.

@@ -89,7 +89,7 @@ impl Thing {
             tags: state.tags.clone(),
             outputs: self.outputs(state),
             condition,
-            children: Vec::new(),
+            ..Observed::default()
         })
     }
 

@@ -33,6 +33,11 @@ pub async fn condition(
         .filter(|instance| instance.lifecycle_state() == Some(&LifecycleState::InService))
         .count();
     let wanted = group.desired_capacity().unwrap_or_default() as usize;
+    let waiting =
+        || Condition::Pending(format!("{in_service} of {wanted} instances are in service"));
+    if in_service < wanted && group.instances().len() >= wanted {
+        return Ok(waiting());
+    }
     if in_service < wanted {
         let reply = aws
             .autoscaling()
@@ -51,9 +56,7 @@ pub async fn condition(
                 Condition::Pending(reason)
             }
             Some(reason) => Condition::Failed(format!("an instance failed to launch: {reason}")),
-            None => {
-                Condition::Pending(format!("{in_service} of {wanted} instances are in service"))
-            }
+            None => waiting(),
         });
     }
     if is_recent(group.created_time()) {

@@ -61,7 +61,10 @@ impl Kind for SecurityGroup {
     /// Removes the rules that let everything out, which EC2 gives each new group.
     async fn finish(aws: &Aws, id: &str, _: &Self) -> Result {
         let rules = rules_of(aws, vec![id]).await?.into_values().flatten();
-        let defaults: Vec<_> = rules.filter_map(|rule| rule.security_group_rule_id).collect();
+        let defaults: Vec<_> = rules
+            .filter(|rule| rule.is_egress() == Some(true))
+            .filter_map(|rule| rule.security_group_rule_id)
+            .collect();
         if !defaults.is_empty() {
             aws.ec2()
                 .revoke_security_group_egress()

@@ -87,7 +87,16 @@ impl Kind for LoadBalancer {
             }
             Ok(live)
         });
-        with_tags(aws, found.await?).await
+        // A poll need not read the tags of a balancer that we know, since the last read will.
+        let is_polled = |live: &Live<Self>| {
+            matches!(live.condition, Condition::Pending(_))
+                && subjects
+                    .iter()
+                    .any(|subject| subject.since.is_some() && id_of(subject) == live.id)
+        };
+        let (polled, others): (Vec<_>, _) = found.await?.into_iter().partition(is_polled);
+        let polled = polled.into_iter().map(|live| Live { unseen: &["tags"], ..live });
+        Ok(polled.chain(with_tags(aws, others).await?).collect())
     }
 
     async fn create(aws: &Aws, Subject { spec, tags, .. }: &Subject<Self>) -> Result<Created> {

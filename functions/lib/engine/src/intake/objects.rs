@@ -33,12 +33,14 @@ impl Engine {
             until_written(|| self.take_approval(&stack, hash, arrival)).await?;
             return Ok(vec![stack]);
         }
+        // Any object may be some stack's companion, even one that is taken for a stack file.
+        let mut stacks = self.stacks_in(&companion_partition(&arrival.key)).await?;
         if let Some(stack) = StackName::from_source_key(&arrival.key)
             && until_written(|| self.take_upload(&stack, arrival)).await?
         {
-            return Ok(vec![stack]);
+            stacks.push(stack);
         }
-        self.stacks_in(&companion_partition(&arrival.key)).await
+        Ok(stacks)
     }
 
     async fn take_approval(&self, stack: &StackName, hash: &str, arrival: &Arrival) -> Result<()> {
@@ -63,7 +65,9 @@ impl Engine {
         let Some(current) = self.ports.objects.head(&arrival.key, None).await? else {
             return Ok(false);
         };
-        let is_own_key = draft.head.source_key.as_ref() == Some(&arrival.key);
+        // Whatever lands on a deployed stack's key is answered, so that nobody waits in vain.
+        let is_own_key =
+            draft.head.revision > 0 && draft.head.source_key.as_ref() == Some(&arrival.key);
         if !is_own_key && self.is_companion(&arrival.key, &current).await? {
             return Ok(false);
         }

@@ -23,6 +23,7 @@ pub(super) struct Context<'a> {
     pub schema: &'a Schema,
     pub region: &'a str,
     pub started_at: Timestamp,
+    pub slack_seconds: u32,
     /// A delete that is held up should soon become a leftover, so that requests need not wait for it.
     pub hurried: bool,
 }
@@ -96,6 +97,7 @@ impl Job<'_> {
         Next::Wait(waiting::next_poll(
             waiting::between(last_call.max(self.context.started_at), now),
             usual_seconds,
+            self.context.slack_seconds,
         ))
     }
 

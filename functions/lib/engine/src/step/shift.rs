@@ -47,6 +47,7 @@ impl<'a> Shift<'a> {
             schema: engine.schema(&step.kind)?,
             region: &step.region,
             started_at: item.value.started_at.unwrap_or(now),
+            slack_seconds: step.slack_seconds,
             hurried: false,
         };
         Ok(Self {

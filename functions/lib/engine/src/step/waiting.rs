@@ -12,12 +12,12 @@ pub(super) fn between(earlier: Timestamp, later: Timestamp) -> Duration {
     later.duration_since(earlier).try_into().unwrap_or_default()
 }
 
-/// Polls double their distance until the resource could be ready, and from then on come often
-/// enough to lose at most 4% of the time taken.
-pub(super) fn next_poll(elapsed: Duration, usual_seconds: u32) -> Duration {
+/// Polls double their distance until the resource could be ready. From then on they come often
+/// enough to lose at most 4% of the time taken, or a sixth of the time that there is to spare.
+pub(super) fn next_poll(elapsed: Duration, usual_seconds: u32, slack_seconds: u32) -> Duration {
     let earliest = Duration::from_secs(usual_seconds.into()).mul_f64(0.65);
-    let wait =
-        if elapsed < earliest { elapsed.min(earliest - elapsed) } else { elapsed.mul_f64(0.04) };
+    let affordable = elapsed.mul_f64(0.04).max(Duration::from_secs(u64::from(slack_seconds / 6)));
+    let wait = elapsed.min(affordable.max(earliest.saturating_sub(elapsed)));
     Duration::from_secs(wait.as_secs()).clamp(SECOND, 60 * SECOND)
 }
 
@@ -51,7 +51,7 @@ mod tests {
         for ready_after in 108..=202 {
             let (mut elapsed, mut polls) = (Duration::ZERO, 0);
             while elapsed.as_secs() < ready_after {
-                elapsed += next_poll(elapsed, 155);
+                elapsed += next_poll(elapsed, 155, 0);
                 polls += 1;
             }
             assert!(

@@ -73,6 +73,8 @@ pub struct Step {
     pub after: Vec<(usize, Milestone)>,
     /// The steps that wait for this one, the longest path first.
     pub next: Vec<usize>,
+    /// How much later than usual it could finish without making the pass longer.
+    pub slack_seconds: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

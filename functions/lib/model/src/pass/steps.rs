@@ -77,6 +77,10 @@ pub(super) fn group(nodes: Vec<Node>) -> (Vec<Step>, Vec<usize>) {
             steps[earlier].next.push(number);
         }
     }
+    let to_end: Vec<_> =
+        members.iter().zip(&path).map(|(members, path)| place[members[0]].1 + path).collect();
+    let longest = to_end.iter().copied().max().unwrap_or_default();
+    steps.iter_mut().zip(to_end).for_each(|(step, to_end)| step.slack_seconds = longest - to_end);
     let mut first: Vec<_> =
         (0..steps.len()).filter(|&number| steps[number].after.is_empty()).collect();
     for numbers in steps.iter_mut().map(|step| &mut step.next).chain([&mut first]) {
@@ -132,5 +136,6 @@ fn step(nodes: &[Node], edges: &Edges, step_of: &[usize], members: &[usize]) -> 
         tasks: members.iter().map(task).collect(),
         after: after.into_iter().collect(),
         next: Vec::new(),
+        slack_seconds: 0,
     }
 }
