@@ -11,7 +11,7 @@ use stackdrop_engine::intake::Command;
 use stackdrop_engine::reader::{Companion, Companions};
 use stackdrop_model::status::{Outcome, ResourceState, StackState};
 use stackdrop_model::value::{resolve_fields, tags_of, to_fields, to_json};
-use stackdrop_model::{Blueprint, ResourceId, Tags};
+use stackdrop_model::{Blueprint, Fields, ResourceId, Tags};
 use tokio::time::sleep;
 
 use crate::cloud::Maker;
@@ -163,10 +163,8 @@ impl History {
         if matches!(status.state, StackState::Ready | StackState::RolledBack)
             && self.deployed().source.is_some()
         {
-            // An undo cannot shrink what has grown, and says so.
             if self.tampered
-                || status.state == StackState::RolledBack
-                    && status.notes.iter().any(|note| note.contains("could not restore"))
+                || (status.state == StackState::RolledBack && self.has_outgrown_revision())
             {
                 let repair = self.user.ask(Command::DriftCheck, json!({"repair": true})).await;
                 self.rest().await?;
@@ -182,7 +180,11 @@ impl History {
     /// Every request has been answered, and the status says what the table does.
     async fn rest(&self) -> Result<(), String> {
         let world = self.world();
-        world.come_to_rest().await;
+        tokio::select! {
+            biased;
+            () = world.come_to_rest() => {}
+            () = self.clear_own_blockers() => {}
+        }
         let (status, head) = (self.user.status(), world.head(&self.user.stack));
         let rests = |id: &&String| {
             status.request(id).is_some_and(|request| {
@@ -197,6 +199,38 @@ impl History {
             format!("the status says {} and the table {}", status.state, head.state)
         })?;
         require(status.leftovers.is_empty(), || format!("leftovers stay: {:?}", status.leftovers))
+    }
+
+    /// What a person added after the plan was made is not the engine's to delete. It is named, and they remove it.
+    async fn clear_own_blockers(&self) {
+        let world = self.world();
+        loop {
+            sleep(Duration::from_secs(600)).await;
+            let (leftovers, now) = (self.user.status().leftovers, world.now());
+            let is_named = |id: &str| {
+                leftovers
+                    .iter()
+                    .any(|leftover| leftover.message.contains(&format!("held by {id} ")))
+            };
+            let things = &mut world.state().cloud.things;
+            things
+                .iter_mut()
+                .filter(|thing| thing.maker == Maker::Hand && is_named(&thing.id))
+                .for_each(|thing| thing.remove(now, Duration::ZERO));
+        }
+    }
+
+    /// An undo cannot shrink what has grown.
+    fn has_outgrown_revision(&self) -> bool {
+        let things = self.user.things();
+        self.deployed().graph.resources.iter().any(|(id, resource)| {
+            let physical_id = self.user.physical_id(id.as_str());
+            let size = |fields: &Fields| fields.get("size").and_then(Value::as_i64);
+            things.iter().any(|thing| {
+                Some(&thing.id) == physical_id.as_ref()
+                    && size(&thing.state().fields) > size(&resource.fields)
+            })
+        })
     }
 
     fn deployed(&self) -> Blueprint {
@@ -233,7 +267,14 @@ impl History {
         }
         let listed: BTreeSet<_> =
             status.resources.iter().filter_map(|resource| resource.physical_id.as_ref()).collect();
-        let extra = things.iter().find(|thing| !listed.contains(&thing.id));
+        // Data whose create went unanswered is kept too, although its id is not known.
+        let is_kept_unseen = |kind: &str| {
+            status.resources.iter().any(|kept| {
+                kept.kind == kind && kept.state == ResourceState::Kept && kept.physical_id.is_none()
+            })
+        };
+        let extra =
+            things.iter().find(|thing| !listed.contains(&thing.id) && !is_kept_unseen(thing.kind));
         require(extra.is_none(), || {
             format!(
                 "{} is a second resource for one logical id, or has no record",
@@ -247,9 +288,7 @@ impl History {
             .filter(|resource| resource.state != ResourceState::Kept)
             .count()
             > blueprint.graph.resources.len();
-        require(!remnants || status.state == StackState::RolledBack, || {
-            format!("a ready stack has resources to spare: {:?}", status.resources)
-        })?;
+        require(!remnants, || format!("the stack has resources to spare: {:?}", status.resources))?;
         blueprint.settings.iter_mut().for_each(|settings| settings.moved.clear());
         let proposal =
             Proposal::File { bytes: &to_json(&blueprint).into_bytes(), companions: &NoCompanions };
@@ -262,8 +301,7 @@ impl History {
             .map_err(|error| format!("planning again fails: {error:?}"))?
             .plan
             .changes;
-        // What an earlier failed run left in place is for the next plan to take back or delete.
-        require(changes.is_empty() || remnants, || {
+        require(changes.is_empty(), || {
             format!("planning again changes something: {}", to_json(&changes))
         })
     }

@@ -24,7 +24,7 @@ pub struct Witness {
     pub statuses: BTreeMap<String, Status>,
     /// The plan most lately stored in each folder.
     pub last_plans: BTreeMap<String, Plan>,
-    /// The data whose deletion a user has approved, by physical id.
+    /// The data whose deletion a user has approved: by physical id, or by id if the plan knew none.
     pub consented: BTreeSet<String>,
     /// A user has asked for resources to be given up, so some may rightly have no record.
     pub abandoning: bool,
@@ -189,11 +189,12 @@ impl World {
                 record.id
             ));
         }
+        let names: Vec<_> = records.iter().map(|record| record.id.as_str()).chain([id]).collect();
         let is_spare =
             records.iter().all(|record| record.ghost.is_some() || undoes_own_work(record));
         if self.catalog.get(thing.kind).unwrap().holds_data
             && !is_spare
-            && !self.state().witness.consented.contains(id)
+            && !names.iter().any(|name| self.state().witness.consented.contains(*name))
         {
             self.violate(format!("the data in {id} was deleted without consent"));
         }

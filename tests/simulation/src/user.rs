@@ -80,11 +80,9 @@ impl User {
         let Some(plan) = self.status().plan else { return false };
         self.world.trace(|| format!("USER approves {}", to_json(&plan)));
         let data = plan.changes.iter().filter(|change| change.risks.contains(&Risk::DeletesData));
-        self.world
-            .state()
-            .witness
-            .consented
-            .extend(data.filter_map(|change| change.physical_id.clone()));
+        self.world.state().witness.consented.extend(
+            data.map(|change| change.physical_id.clone().unwrap_or_else(|| change.id.to_string())),
+        );
         self.put(self.stack.approval_key(&plan.hash), String::new());
         true
     }

@@ -118,7 +118,7 @@ impl Engine {
             self.plan_or_empty(stack, head.deployed.as_ref()),
             self.records(stack)
         )?;
-        let surveyed = self.survey(stack, &records, &Default::default()).await?;
+        let surveyed = self.survey(head, &records, &Default::default()).await?;
         let mut drift = self.compare(&deployed.deployment, &records, &surveyed.survey)?;
         let count = drift.findings.len();
         drift.findings.truncate(MOST_LISTED);
@@ -166,7 +166,10 @@ impl Engine {
                 .links
                 .needs
                 .first()
-                .filter(|key| !deployment.kept.contains(*key))
+                .filter(|key| {
+                    !deployment.kept.contains(*key)
+                        && matches!(survey.sightings.get(*key), Some(Sighting::Found(_)))
+                })
                 .and_then(|key| records.get(key))
             else {
                 continue;

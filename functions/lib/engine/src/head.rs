@@ -118,6 +118,8 @@ pub struct Run {
     pub skip: BTreeSet<ResourceId>,
     pub deadline: Timestamp,
     pub undoes: bool,
+    /// An earlier run had left its work in place, and undoing this one does not undo that.
+    pub follows_failure: bool,
     /// Why the forward pass was halted. No step starts once this holds anything.
     pub halted_by: Vec<String>,
 }
@@ -181,6 +183,8 @@ pub struct Head {
     /// When to try leftovers, or look for ghosts, again.
     pub cleanup_at: Option<Timestamp>,
     pub cleanup_tries: u32,
+    /// Until then, a read may still show what the stack has deleted.
+    pub deletes_settled_at: Timestamp,
     pub notes: Vec<String>,
     pub drift: Drift,
     /// A scheduled repair has been asked for since the findings last changed.

@@ -10,6 +10,7 @@ use stackdrop_model::record::{Links, SETTLING, STACK_TAG, Stage};
 use stackdrop_model::{Condition, Observed, Record, Schema, Sighting, StackName, Timestamp, diff};
 
 use crate::cloud::{FaultKind, Scope, Subject};
+use crate::head::Head;
 use crate::{Engine, Error, Result};
 
 #[derive(Default)]
@@ -38,7 +39,7 @@ impl Engine {
     /// Those of `belongings` that exist are returned as strays.
     pub(crate) async fn survey(
         &self,
-        stack: &StackName,
+        head: &Head,
         records: &Records,
         belongings: &BTreeSet<Belonging>,
     ) -> Result<Surveyed> {
@@ -79,7 +80,19 @@ impl Engine {
                 surveyed.survey.sightings.insert(record.key.clone(), sighting);
             }
         }
-        let mut strays = self.strays(stack, records, &surveyed.survey)?;
+        let mut strays = self.strays(&head.stack, records, &surveyed.survey)?;
+        for stray in strays.iter().filter(|_| now < head.deletes_settled_at) {
+            let doubt =
+                format!("it lists {}, which the last run may have deleted", stray.describe());
+            surveyed.survey.sightings.extend(
+                stray
+                    .links
+                    .needs
+                    .iter()
+                    .map(|parent| (parent.clone(), Sighting::Unknown(doubt.clone()))),
+            );
+            surveyed.doubt = Some(doubt);
+        }
         strays.extend(
             given
                 .into_iter()

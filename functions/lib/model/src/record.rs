@@ -92,6 +92,11 @@ impl Record {
         }
     }
 
+    /// False only while every create has plainly failed.
+    pub fn may_exist(&self) -> bool {
+        self.physical_id.is_some() || self.create_sent.is_some() || self.ghost.is_some()
+    }
+
     /// Whether no call on this resource is outstanding or in doubt.
     pub fn is_settled(&self) -> bool {
         self.stage == Stage::Ready && self.attempted.is_none() && self.delete_sent.is_none()

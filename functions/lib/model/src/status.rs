@@ -35,7 +35,7 @@ words! {
         RollingBack,
         /// A run failed and was undone.
         RolledBack,
-        /// A run failed and, as the Settings ask, was left in place.
+        /// A run failed, and its work is still in place.
         Failed,
         /// An undo or a destroy could not finish.
         Stuck,

@@ -160,3 +160,18 @@ fn the_sweep_alone_finishes_a_run_whose_messages_are_lost() {
         assert_eq!(User::new(world, "other").status().requests, []);
     });
 }
+
+#[test]
+fn data_whose_create_went_unanswered_is_kept_like_any_other() {
+    scenario(async |world, user| {
+        let disk = service().without(&["network", "subnet", "rule", "role", "server"]);
+        world.script("cloud create", 0, 1, Effect::LoseReply);
+        world.script("cloud read", 0, 1, Effect::Fail(FaultKind::Refused));
+        user.deploy(&disk.set(Settings { rollback_on_failure: false, ..Settings::default() }))
+            .await;
+        assert_eq!((user.status().state, user.physical_id("disk")), (StackState::Failed, None));
+        user.ask(Command::Destroy, json!({"data": "keep"})).await.is_done();
+        user.deploy(&disk).await.is_done();
+        assert_eq!(world.state().cloud.things.len(), 1);
+    });
+}

@@ -135,3 +135,43 @@ fn a_cycle_is_rejected_by_name() {
             .ends(Outcome::Rejected, "wait for each other: network");
     });
 }
+
+#[test]
+fn undo_deletes_what_it_made_under_the_name_of_something_deleted_by_hand() {
+    scenario(async |world, user| {
+        let first = service().without(&["server"]);
+        user.deploy(&first).await.is_done();
+        world.state().cloud.find("ours").unwrap().remove(world.now(), Duration::ZERO);
+        world.script("cloud create test/Server", 0, 1, Effect::Fail(FaultKind::Refused));
+        user.deploy(&service().with("role", "path", 1)).await.ends(Outcome::Failed, "server");
+        assert!(user.things().iter().all(|thing| thing.kind != ROLE));
+    });
+}
+
+#[test]
+fn a_rule_that_was_just_deleted_is_made_again_although_reads_still_show_it() {
+    for seed in 0..30 {
+        let outcome = simulate(seed, async |world| {
+            let mut user = User::new(world, "stack");
+            user.deploy(&service()).await.is_done();
+            minutes(2).await;
+            user.deploy(&service().without(&["rule"])).await.is_done();
+            world.state().faults.stale_read = 0.5;
+            user.ask(Command::Rollback, json!({})).await.is_done();
+            let rule = user.things().into_iter().find(|thing| thing.kind == RULE);
+            assert_eq!(rule.map(|rule| rule.id), Some(user.physical_id("rule").unwrap()));
+        });
+        assert_eq!(outcome, Ok(()));
+    }
+}
+
+#[test]
+fn undoing_a_run_does_not_hide_what_an_earlier_one_left() {
+    scenario(async |world, user| {
+        world.script("cloud create test/Server", 0, 2, Effect::Fail(FaultKind::Refused));
+        user.deploy(&service().set(Settings { rollback_on_failure: false, ..Settings::default() }))
+            .await;
+        user.deploy(&service()).await.ends(Outcome::Failed, "server");
+        assert_eq!((user.status().state, user.things().len()), (StackState::Failed, 5));
+    });
+}

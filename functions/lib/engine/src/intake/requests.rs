@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stackdrop_model::diagnostic::{nearest, shorten};
 use stackdrop_model::pass::Phase;
-use stackdrop_model::status::{Outcome, RequestKind};
+use stackdrop_model::status::{Outcome, RequestKind, StackState};
 use stackdrop_model::value::to_fields;
 use stackdrop_model::{ResourceId, StackName};
 
@@ -248,8 +248,7 @@ impl Head {
         let uploading = self.run.as_ref().is_some_and(|run| {
             run.phase != Phase::Cleanup && matches!(run.intent, Some(Intent::Upload(_)))
         });
-        let left_in_place = self.run.is_none()
-            && self.unfinished.as_ref().is_some_and(|run| run.phase == Phase::Forward);
+        let left_in_place = self.state == StackState::Failed;
         if uploading || left_in_place {
             self.revision
         } else {

@@ -152,7 +152,7 @@ impl Engine {
 
         let destroys = matches!(purpose, Purpose::Destroy { .. });
         let belongings = if destroys { head.belongings.clone() } else { BTreeSet::new() };
-        let Surveyed { survey, doubt } = self.survey(stack, &records, &belongings).await?;
+        let Surveyed { survey, doubt } = self.survey(head, &records, &belongings).await?;
         // What is only being deleted need not be readable: each step reads it again.
         if let Some(doubt) = doubt.filter(|_| !destroys && purpose != Purpose::Forget) {
             return Err(Setback::Later(doubt));

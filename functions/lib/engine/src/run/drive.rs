@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use stackdrop_model::StackName;
 use stackdrop_model::pass::{Milestone, Pass, Phase};
+use stackdrop_model::record::SETTLING;
 use stackdrop_model::status::StackState;
 
 use crate::advance::Moved;
@@ -114,6 +115,9 @@ impl Engine {
         }
 
         items.iter().flat_map(|item| item.value.notes()).for_each(|note| draft.head.note(note));
+        if pass.deletes() {
+            draft.head.deletes_settled_at = now + SETTLING;
+        }
         let mut run = run.clone();
         if run.is_halted() && run.undoes {
             draft.head.state = StackState::RollingBack;

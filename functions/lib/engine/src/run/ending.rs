@@ -24,6 +24,12 @@ impl Head {
         let mut errors = if run.resumed { Vec::new() } else { run.halted_by.clone() };
         match run.phase {
             Phase::Forward => self.state = StackState::Failed,
+            Phase::Undo if failures.is_empty() && run.follows_failure => {
+                self.state = StackState::Failed;
+                self.note(
+                    "this run was undone, but what an earlier failed run left is still in place",
+                );
+            }
             Phase::Undo if failures.is_empty() => self.state = StackState::RolledBack,
             Phase::Undo => errors.extend(self.stick("undo", &failures)),
             Phase::Cleanup => errors.extend(self.end_cleanup(&run, records, &failures, now)),

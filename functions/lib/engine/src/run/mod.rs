@@ -48,6 +48,7 @@ impl Engine {
             head.watch =
                 watched.then(|| Watch { alarms: settings.alarms.clone(), since: now, until: None });
         }
+        let follows_failure = matches!(head.state, StackState::Failed | StackState::Stuck);
         head.state = match intent {
             Intent::Rollback { .. } => StackState::RollingBack,
             Intent::Destroy(_) | Intent::Forget => StackState::Destroying,
@@ -71,6 +72,7 @@ impl Engine {
             skip: BTreeSet::new(),
             deadline: now + minutes(settings.timeout_minutes),
             undoes: settings.rollback_on_failure,
+            follows_failure,
             halted_by: Vec::new(),
         };
         self.enter(draft, run).await
@@ -100,11 +102,13 @@ impl Engine {
                 };
             }
         }
+        // A failed run's work may stand on leftovers, so they wait for the next plan. Ghosts do not.
+        let spares_leftovers = matches!(head.state, StackState::Failed | StackState::Stuck);
         let run = stuck.unwrap_or_else(|| Run {
             id: format!("cleanup-{}", head.sequence).into(),
             request: None,
             intent: None,
-            plan: head.deployed.clone(),
+            plan: head.deployed.clone().filter(|_| !spares_leftovers),
             makes_revision: false,
             phase,
             pass: String::new(),
@@ -112,6 +116,7 @@ impl Engine {
             skip: BTreeSet::new(),
             deadline: self.now(),
             undoes: false,
+            follows_failure: false,
             halted_by: Vec::new(),
         });
         let skip = run.skip.union(&skip).cloned().collect();

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use stackdrop_model::diff::Difference;
 use stackdrop_model::pass::{Phase, Target};
 use stackdrop_model::record::{BeforeImage, SETTLING, STACK_TAG, Stage};
 use stackdrop_model::{Condition, Fields, Identity, Observed, Record, Timestamp, diff};
@@ -52,8 +53,18 @@ impl Job<'_> {
         let schema = self.context.schema;
         let (ours, others): (Vec<_>, Vec<_>) =
             found.into_iter().partition(|observed| record.owns(observed, schema.identity));
-        let Some(observed) = ours.into_iter().next() else {
+        // A child with an id that we do not know may be one that we have just deleted, in a read
+        // that lags.
+        let settled_at = self.context.deletes_settled_at;
+        let is_wary = schema.identity == Identity::Child
+            && now < settled_at
+            && self.progress.accepted.is_none();
+        let found_any = !ours.is_empty();
+        let Some(observed) = ours.into_iter().find(|observed| {
+            !is_wary || record.physical_id.as_ref() == Some(&observed.physical_id)
+        }) else {
             return match record.physical_id {
+                Some(_) if found_any => self.await_settling(settled_at, now),
                 Some(_) => self.when_missing(record, target, now),
                 None => self.when_uncreated(record, others.first(), now),
             };
@@ -169,6 +180,18 @@ impl Job<'_> {
         }
 
         let sent = [Some(&record.applied), record.attempted.as_ref()].into_iter().flatten();
+        let grown = sent
+            .clone()
+            .flat_map(|sent| diff::between(schema, sent, &self.declared))
+            .find(|difference| difference.shrinks(schema));
+        if let Some(Difference { field, before, after }) =
+            grown.filter(|_| pass.phase == Phase::Undo)
+        {
+            self.progress.note = Some(format!(
+                "undo could not restore {field} of {} to {after}, if it has grown to {before}",
+                record.id
+            ));
+        }
         let mut differences = diff::needed(
             schema,
             &live,

@@ -3,7 +3,7 @@
 use stackdrop_model::pass::{Goal, Phase, Target};
 use stackdrop_model::plan::Records;
 use stackdrop_model::value::resolve_fields;
-use stackdrop_model::{Identity, Observed, Record, ResourceId, Timestamp};
+use stackdrop_model::{Identity, Observed, ResourceId, Timestamp};
 
 use super::item::TaskState;
 use super::job::{Job, Next};
@@ -15,11 +15,7 @@ impl Job<'_> {
             Goal::Present(target) => self.prepare_target(target, records),
             Goal::Absent(stray) => {
                 self.record = self.record.take().or_else(|| stray.as_deref().cloned());
-                self.record.take_if(|record| {
-                    record.physical_id.is_none()
-                        && record.create_sent.is_none()
-                        && record.ghost.is_none()
-                });
+                self.record.take_if(|record| !record.may_exist());
                 if self.record.is_none() {
                     self.end(TaskState::Done);
                 }
@@ -63,9 +59,7 @@ impl Job<'_> {
             Err(problem) => drop(self.fail(&problem)),
             Ok(declared) => {
                 self.declared = declared;
-                if self.record.as_ref().is_none_or(|record| {
-                    record.physical_id.is_none() && record.create_sent.is_none()
-                }) {
+                if self.record.as_ref().is_none_or(|record| !record.may_exist()) {
                     self.record = Some(self.fresh_record(target));
                 }
             }
@@ -74,13 +68,10 @@ impl Job<'_> {
 
     /// A first create that is found again by its tag has nothing to look for beforehand.
     pub fn needs_read(&self) -> bool {
-        let is_first_create = |record: &Record| {
-            record.physical_id.is_none() && record.create_sent.is_none() && record.ghost.is_none()
-        };
         let by_tag = matches!(self.context.schema.identity, Identity::Tag | Identity::Token);
         self.record
             .as_ref()
-            .is_some_and(|record| !(by_tag && is_first_create(record)) || self.progress.doubted)
+            .is_some_and(|record| !by_tag || record.may_exist() || self.progress.doubted)
     }
 
     pub fn decide(&mut self, found: Vec<Observed>, now: Timestamp) -> Next {

@@ -24,6 +24,8 @@ pub(super) struct Context<'a> {
     pub region: &'a str,
     pub started_at: Timestamp,
     pub slack_seconds: u32,
+    /// From then on, no read shows what the stack deleted before this step.
+    pub deletes_settled_at: Timestamp,
     /// A delete that is held up should soon become a leftover, so that requests need not wait for it.
     pub hurried: bool,
 }

@@ -20,7 +20,10 @@ impl Job<'_> {
         now: Timestamp,
     ) -> Option<Next> {
         let (schema, pass) = (self.context.schema, self.context.pass);
-        let in_use = |id: &String| pass.in_use.contains(&(record.kind.clone(), id.clone()));
+        // Only these can find another record's resource. A name alone may belong to one that is gone.
+        let may_share = schema.identity == Identity::Child || record.ghost.is_some();
+        let in_use =
+            |id: &String| may_share && pass.in_use.contains(&(record.kind.clone(), id.clone()));
         let (shared, ours): (Vec<_>, Vec<_>) = found
             .into_iter()
             .filter(|observed| record.owns(observed, schema.identity))

@@ -7,6 +7,7 @@ use futures::future::join_all;
 use stackdrop_model::names::fingerprint;
 use stackdrop_model::pass::{Goal, Milestone, Pass, Phase, Step};
 use stackdrop_model::plan::Records;
+use stackdrop_model::record::SETTLING;
 use stackdrop_model::{Record, Timestamp};
 
 use super::calls::{Batch, batches};
@@ -48,6 +49,7 @@ impl<'a> Shift<'a> {
             region: &step.region,
             started_at: item.value.started_at.unwrap_or(now),
             slack_seconds: step.slack_seconds,
+            deletes_settled_at: Timestamp::default(),
             hurried: false,
         };
         Ok(Self {
@@ -152,6 +154,11 @@ impl<'a> Shift<'a> {
             return Ok(false);
         }
         self.context.hurried = head.is_hurried();
+        self.context.deletes_settled_at = if self.context.pass.deletes() {
+            self.context.started_at + SETTLING
+        } else {
+            head.deletes_settled_at
+        };
         let records = items
             .iter()
             .flatten()

@@ -91,3 +91,10 @@ pub struct Pass {
     pub in_use: BTreeSet<(String, String)>,
     pub ignore_tags: Vec<String>,
 }
+
+impl Pass {
+    /// A step's tasks all go one way, so its first speaks for it.
+    pub fn deletes(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.tasks[0].goal, Goal::Absent(_)))
+    }
+}

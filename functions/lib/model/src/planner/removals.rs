@@ -23,6 +23,9 @@ pub(super) fn add_removals(planner: &Planner, plan: &mut Plan) -> Result<(), Str
     for record in unused {
         let schema = planner.catalog.get(&record.kind)?;
         let mut change = Change::new(&record.id, &record.kind, Action::Delete, Some(record));
+        if let Sighting::Found(found) = planner.sighting(&record.key) {
+            change.physical_id = Some(found.physical_id.clone());
+        }
         if kept.contains(&record.key) {
             if !planner.current.kept.contains(&record.key) {
                 let because =
@@ -42,6 +45,7 @@ pub(super) fn add_removals(planner: &Planner, plan: &mut Plan) -> Result<(), Str
             change.action = Action::Forget;
         } else if already_decided
             || schema.identity == Identity::Shared
+            || !record.may_exist()
             || (*planner.sighting(&record.key) == Sighting::Missing && !schema.holds_data)
         {
             continue;
@@ -81,8 +85,11 @@ fn kept(planner: &Planner, unused: &[&Record]) -> Result<BTreeSet<RecordKey>, St
             Purpose::Forget => false,
         };
         // Even data that a read missed stays recorded: it may be only the read that is wrong.
-        let may_exist = record.physical_id.is_some() && record.delete_sent.is_none();
-        if stays && may_exist && planner.catalog.get(&record.kind)?.holds_data {
+        if stays
+            && record.may_exist()
+            && record.delete_sent.is_none()
+            && planner.catalog.get(&record.kind)?.holds_data
+        {
             pending.push(*record);
         }
     }
