@@ -25,10 +25,17 @@ fn the_installed_schedule_finds_and_repairs_a_hand_added_rule_in_a_fresh_account
             .clone()
     };
     assert_eq!(service_roles(), json!([]));
+    for action in ["iam:CreateServiceLinkedRole", "s3:CreateBucket"] {
+        cloud.gateway("fault", json!({"name": action, "action": action, "times": 1}));
+        let file = reported
+            .with(json!({"bootstrapS3Bucket": (action == "s3:CreateBucket").then_some("denied")}));
+        reported.upload(&file).ends(Failed, StackState::RolledBack).says("UnauthorizedOperation");
+        reported.assert_nothing_is_left();
+    }
     reported.deploy(&reported.with(json!({})));
     let calls = cloud.gateway("calls", json!({}));
     let place_of =
-        |action: &str| calls.items().iter().position(|call| call["action"] == action).unwrap();
+        |action: &str| calls.items().iter().rposition(|call| call["action"] == action).unwrap();
     assert!(place_of("CreateServiceLinkedRole") < place_of("CreateAutoScalingGroup"));
 
     in_parallel([(&repaired, "repair"), (&unchecked, "off")], |(scene, policy)| {

@@ -62,8 +62,10 @@ pub struct Cloud {
 }
 
 impl Cloud {
+    /// No scheduled check comes to it, so a test sees only the calls that it caused.
     pub fn shared() -> &'static Self {
-        static SHARED: LazyLock<Cloud> = LazyLock::new(|| Cloud::installed(&[]));
+        static SHARED: LazyLock<Cloud> =
+            LazyLock::new(|| Cloud::installed(&["--parameter", "DriftSchedule=rate(12 hours)"]));
         &SHARED
     }
 

@@ -26,8 +26,6 @@ pub struct Witness {
     pub last_plans: BTreeMap<String, Plan>,
     /// The data whose deletion a user has approved: by physical id, or by id if the plan knew none.
     pub consented: BTreeSet<String>,
-    /// A user has asked for resources to be given up, so some may rightly have no record.
-    pub abandoning: bool,
 }
 
 impl World {
@@ -101,8 +99,7 @@ impl World {
     fn check_recorded(&self) {
         let state = self.state();
         let is_recorded = |thing: &Thing| {
-            state.witness.abandoning
-                || state.witness.records.values().any(|record| self.stands_for(record, thing))
+            state.witness.records.values().any(|record| self.stands_for(record, thing))
         };
         let leaked = state
             .cloud

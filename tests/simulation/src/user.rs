@@ -87,11 +87,6 @@ impl User {
         true
     }
 
-    /// Lets resources go unrecorded from now on, as `forget` and `--skip` do.
-    pub fn mean_to_abandon(&self) {
-        self.world.state().witness.abandoning = true;
-    }
-
     pub fn status(&self) -> Status {
         self.world
             .state()

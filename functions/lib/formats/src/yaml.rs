@@ -128,7 +128,11 @@ impl<'a> Builder<'a> {
                     info if info.contains("recursion limit") => {
                         format!("nesting is deeper than the limit of {DEEPEST}")
                     }
-                    info => format!("this is not valid YAML: {info}"),
+                    // It looks like a space, and comes with text pasted from a web page.
+                    info => match text.lines().position(|line| line.contains('\u{a0}')) {
+                        Some(index) => format!("this is not valid YAML: {info}. Line {} has a no-break space; make it an ordinary one", index + 1),
+                        None => format!("this is not valid YAML: {info}"),
+                    },
                 };
                 Diagnostic::at(position(error.marker()), message)
             })?;

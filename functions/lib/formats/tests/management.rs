@@ -299,7 +299,7 @@ fn a_stack_names_only_its_own_secrets() {
 }
 
 #[test]
-fn each_limit_is_named() {
+fn what_cannot_be_parsed_is_refused_with_its_cause() {
     let bomb = (1..30).fold("a0: &a0 [x, x]\n".to_owned(), |text, n| {
         text + &format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1)
     });
@@ -312,6 +312,7 @@ fn each_limit_is_named() {
         ("[".repeat(100_000).into_bytes(), "limit of 64"),
         (bomb.into_bytes(), "limit of 1000000 values"),
         (b"a: 1\nb: caf\xe9\n".to_vec(), "2:7: this is not UTF-8"),
+        ("a:\u{a0}1\nb: 2\n".into(), "Line 1 has a no-break space"),
     ] {
         let found = errors(file);
         assert!(found.contains(limit), "{found}");

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use stackdrop_model::pass::Phase;
 use stackdrop_model::record::SETTLING;
 use stackdrop_model::{Condition, Identity, Observed, Record, Timestamp};
 
@@ -20,8 +21,11 @@ impl Job<'_> {
         now: Timestamp,
     ) -> Option<Next> {
         let (schema, pass) = (self.context.schema, self.context.pass);
-        // Only these can find another record's resource. A name alone may belong to one that is gone.
-        let may_share = schema.identity == Identity::Child || record.ghost.is_some();
+        // After a commit, what stays has been seen to exist. Before one, its name may be that of
+        // a resource long gone, so only a child or a ghost can be sharing it.
+        let may_share = pass.phase == Phase::Cleanup
+            || schema.identity == Identity::Child
+            || record.ghost.is_some();
         let in_use =
             |id: &String| may_share && pass.in_use.contains(&(record.kind.clone(), id.clone()));
         let (shared, ours): (Vec<_>, Vec<_>) = found
