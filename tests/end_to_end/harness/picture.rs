@@ -233,6 +233,7 @@ fn essentials(value: &Value) -> Value {
             let kept = fields.iter().filter(|(key, _)| {
                 !INCIDENTAL.iter().any(|end| key.ends_with(end)) || *key == "CidrIp"
             });
+            let kept = kept.filter(|(key, value)| *key != "Description" || *value != "");
             kept.map(|(key, value)| (key.clone(), essentials(value))).collect()
         }
         Value::Array(items) => {

@@ -12,6 +12,7 @@ OUTERMOST_FIRST = [
     "instances",
     "images",
     "readback",
+    "updates",
 ]
 
 
