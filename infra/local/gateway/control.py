@@ -32,8 +32,6 @@ def answer(request: Request, ministack: Ministack) -> Response:
             return call_unobserved(
                 given["service"], given["region"], given["action"], given["params"]
             )
-        case "functions":
-            return Response.of_json(ministack.function_processes())
         case "log":
             return Response.of_json(ministack.log.read_text(errors="replace"))
         case verb:

@@ -206,6 +206,11 @@ impl Head {
         self.requests.iter().find(|request| request.status.result == Outcome::Waiting)
     }
 
+    /// Whether a run has left the cloud somewhere between two revisions.
+    pub(crate) fn holds_failed_work(&self) -> bool {
+        matches!(self.state, StackState::Failed | StackState::Stuck)
+    }
+
     pub(crate) fn end_request(&mut self, id: &str, result: Outcome, errors: Vec<Diagnostic>) {
         if let Some(request) = self.request_mut(id) {
             request.end(result, errors);

@@ -48,7 +48,7 @@ impl Engine {
             head.watch =
                 watched.then(|| Watch { alarms: settings.alarms.clone(), since: now, until: None });
         }
-        let follows_failure = matches!(head.state, StackState::Failed | StackState::Stuck);
+        let follows_failure = head.holds_failed_work();
         head.state = match intent {
             Intent::Rollback { .. } => StackState::RollingBack,
             Intent::Destroy(_) | Intent::Forget => StackState::Destroying,
@@ -103,7 +103,7 @@ impl Engine {
             }
         }
         // A failed run's work may stand on leftovers, so they wait for the next plan. Ghosts do not.
-        let spares_leftovers = matches!(head.state, StackState::Failed | StackState::Stuck);
+        let spares_leftovers = head.holds_failed_work();
         let run = stuck.unwrap_or_else(|| Run {
             id: format!("cleanup-{}", head.sequence).into(),
             request: None,

@@ -182,11 +182,10 @@ impl Job<'_> {
         let sent = [Some(&record.applied), record.attempted.as_ref()].into_iter().flatten();
         let grown = sent
             .clone()
+            .filter(|_| pass.phase == Phase::Undo)
             .flat_map(|sent| diff::between(schema, sent, &self.declared))
             .find(|difference| difference.shrinks(schema));
-        if let Some(Difference { field, before, after }) =
-            grown.filter(|_| pass.phase == Phase::Undo)
-        {
+        if let Some(Difference { field, before, after }) = grown {
             self.progress.note = Some(format!(
                 "undo could not restore {field} of {} to {after}, if it has grown to {before}",
                 record.id

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use stackdrop_model::names::fingerprint;
-use stackdrop_model::pass::{Goal, Milestone, Pass, Phase, Step};
+use stackdrop_model::pass::{Goal, Pass, Phase, Step};
 use stackdrop_model::plan::Records;
 use stackdrop_model::record::SETTLING;
 use stackdrop_model::{Record, Timestamp};
@@ -85,7 +85,6 @@ impl<'a> Shift<'a> {
             );
         }
         let now = self.engine.now();
-        self.item.ended_at = self.item.has_reached(Milestone::Finished).then_some(now);
         writes.push(self.item.write(self.id, self.version, now));
         self.engine.ports.store.write(writes).await?;
         self.version += 1;
