@@ -1,18 +1,20 @@
 """Starts the cloud, prints its endpoint, and stops it when standard input closes."""
 
 import argparse
+import json
 import signal
 import sys
 import tempfile
 import threading
 from pathlib import Path
 
-from . import mends
+from . import alibaba, mends
 from .cloud import LOCK, aws
 from .ministack_process import Ministack
 from .server import Gateway
 
 EXAMPLE_KEY = "alias/stackdrop-example"
+ALIBABA_SECRET = "stackdrop/alibaba"
 
 
 def seed() -> None:
@@ -20,6 +22,12 @@ def seed() -> None:
     with LOCK:
         key = aws("kms", "us-east-1", "CreateKey")["KeyMetadata"]["KeyId"]
         aws("kms", "us-east-1", "CreateAlias", AliasName=EXAMPLE_KEY, TargetKeyId=key)
+
+
+def seed_alibaba_key(ministack: Ministack) -> None:
+    """Stores the stand-in's access key where the functions look for it."""
+    key = {"accessKeyId": alibaba.KEY_ID, "accessKeySecret": alibaba.KEY_SECRET}
+    ministack.create_secret(ALIBABA_SECRET, json.dumps(key))
 
 
 def main() -> None:
@@ -48,6 +56,7 @@ def main() -> None:
         mends.install()
         seed()
         ministack.wait_until_up()
+        seed_alibaba_key(ministack)
         threading.Thread(target=gateway.serve_forever, daemon=True).start()
         print(gateway.endpoint, flush=True)
         sys.stdin.read()

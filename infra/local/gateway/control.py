@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from . import cloud, faults, weather
+from . import alibaba, cloud, faults, weather
 from .ministack_process import Ministack
 from .wire import AwsError, Request, Response
 
@@ -32,6 +32,12 @@ def answer(request: Request, ministack: Ministack) -> Response:
             return call_unobserved(
                 given["service"], given["region"], given["action"], given["params"]
             )
+        case "alibaba":
+            return alibaba.call_unobserved(given)
+        case "alibaba-requests":
+            return Response.of_json(alibaba.requests_seen(given["region"]))
+        case "passwords":
+            return Response.of_json(alibaba.passwords_given(given["cluster"]))
         case "log":
             return Response.of_json(ministack.log.read_text(errors="replace"))
         case verb:

@@ -9,8 +9,6 @@ from typing import Literal
 
 from .wire import Request
 
-LONGEST_TEXT = 1500
-
 
 def mentions_any(region: str, text: str, mentions: list[str]) -> bool:
     """Tests share a cloud, so each names its own region and names. No mentions means every call."""
@@ -69,7 +67,7 @@ LOCK = threading.Lock()
 
 def log(request: Request) -> Entry:
     # A secret's value has no place even in a local log.
-    text = "" if request.service == "secretsmanager" else request.text[:LONGEST_TEXT]
+    text = "" if request.service == "secretsmanager" else request.text[: request.longest_logged]
     size = len(request.body)
     entry = Entry(
         time.time(), request.service, request.region, request.action, request.mutates, size, text

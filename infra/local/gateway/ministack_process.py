@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import json
 import os
 import queue
 import signal
@@ -43,6 +44,7 @@ class Ministack:
             "TMPDIR": str(scratch),
             # The functions inherit these.
             "AWS_ENDPOINT_URL": gateway,
+            "ALIBABA_CLOUD_ENDPOINT_URL": gateway,
             "NO_PROXY": "127.0.0.1",
         }
         with self.log.open("wb") as log:
@@ -75,6 +77,19 @@ class Ministack:
                 return
             time.sleep(0.05)
         sys.exit(f"ministack did not start:\n{self.log.read_text(errors='replace')}")
+
+    def create_secret(self, name: str, value: str) -> None:
+        # ministack reads the region and the service from the credential, and checks no signature.
+        scope = "local/20200101/us-east-1/secretsmanager/aws4_request"
+        headers = {
+            "authorization": f"AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=, Signature=0",
+            "content-type": "application/x-amz-json-1.1",
+            "x-amz-target": "secretsmanager.CreateSecret",
+        }
+        body = json.dumps({"Name": name, "SecretString": value}).encode()
+        reply = self.forward(Request("POST", "/", headers, body))
+        if reply.status != 200:
+            sys.exit(f"ministack did not store {name}: {reply.body.decode(errors='replace')}")
 
     def forward(self, request: Request) -> Response:
         connection = self.connection()

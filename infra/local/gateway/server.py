@@ -5,7 +5,7 @@ import sys
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from . import cloud, control, faults, weather
+from . import alibaba, cloud, control, faults, weather
 from .ministack_process import Ministack
 from .moto_bridge import MODELS
 from .wire import AwsError, Request, Response
@@ -34,7 +34,10 @@ class Gateway(ThreadingHTTPServer):
         try:
             if fault and fault.effect == "error":
                 raise AwsError(fault.code, fault.message, fault.status)
-            if request.service in MODELS:
+            if isinstance(request, alibaba.AlibabaRequest):
+                weather.admit(request)
+                response = alibaba.answer(request)
+            elif request.service in MODELS:
                 weather.admit(request)
                 response = cloud.answer(request)
             else:
@@ -55,8 +58,12 @@ class Handler(BaseHTTPRequestHandler):
     def serve(self) -> None:
         headers = {name.lower(): value for name, value in self.headers.items()}
         body = self.read_body(headers)
-        kept = {name: value for name, value in headers.items() if name not in HOP_HEADERS}
-        request = Request(self.command, self.path, kept, body)
+        if alibaba.is_for_alibaba(headers):
+            # It is not passed on, and its signature may cover any header.
+            request: Request = alibaba.AlibabaRequest(self.command, self.path, headers, body)
+        else:
+            kept = {name: value for name, value in headers.items() if name not in HOP_HEADERS}
+            request = Request(self.command, self.path, kept, body)
         try:
             response = self.server.answer(request)
         except ConnectionError:

@@ -19,8 +19,16 @@ SECONDS = {
     "group gone": 90,
     "volume ready": 5,
     "profile usable": 10,
+    # Alibaba Cloud's.
+    "cluster ready": 600,
+    "cluster updated": 30,
+    "cluster upgraded": 600,
+    "cluster gone": 240,
+    "pool ready": 120,
+    "pool gone": 90,
+    "network ready": 5,
 }
-"""What AWS usually takes, going by public Terraform logs."""
+"""What each usually takes. AWS's times come from public Terraform logs."""
 
 
 @dataclass
@@ -38,6 +46,10 @@ class Weather:
     missed_reads: list[int] = field(default_factory=list)
     """Which reads, counting from 1, miss each new resource."""
     rate_limits: bool = False
+    cluster_failure: str | None = None
+    """An Alibaba cluster that is made while this is set fails, with this message."""
+    unauthorised_roles: bool = False
+    """The account has not granted Alibaba's container service its roles."""
 
 
 WEATHER: defaultdict[str, Weather] = defaultdict(Weather)

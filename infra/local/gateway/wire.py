@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 from urllib.parse import parse_qsl, unquote_plus, urlsplit
 from xml.sax.saxutils import escape
 
@@ -49,6 +49,8 @@ class Request:
     headers: dict[str, str]
     """By lower-case name."""
     body: bytes
+    longest_logged: ClassVar[int] = 1500
+    """How much of `text` the log keeps."""
 
     @cached_property
     def scope(self) -> tuple[str, str]:
