@@ -11,10 +11,7 @@ mod triggers;
 use std::sync::Arc;
 
 use lambda_runtime::{Error, LambdaEvent, run, service_fn};
-use stackdrop_aws::AwsCloud;
 use stackdrop_backend::{Installation, Queues};
-use stackdrop_engine::Engine;
-use stackdrop_formats::Formats;
 
 pub async fn serve() -> Result<(), Error> {
     tracing_subscriber::fmt()
@@ -25,13 +22,7 @@ pub async fn serve() -> Result<(), Error> {
         .init();
     let installation = Installation::from_environment()?;
     let config = aws_config::load_from_env().await;
-    let cloud = Arc::new(AwsCloud::new(&config, installation.home()));
-    let engine = &Arc::new(Engine::new(installation.ports(
-        &config,
-        cloud.clone(),
-        Arc::new(Formats { lookup: cloud }),
-    )));
-
+    let engine = &Arc::new(installation.engine(&config, Default::default()));
     match std::env::var("_HANDLER")?.as_str() {
         "intake" => {
             run(service_fn(|event: LambdaEvent<_>| intake::handle(engine, event.payload))).await

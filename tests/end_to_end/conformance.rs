@@ -1,408 +1,267 @@
-//! One suite over the whole registry: each field that can change in place is changed by hand,
-//! found, and repaired. A kind or a field with no entry here fails the test.
+//! One suite over the whole registry. Each sample has three versions, written `«first|second|third»`:
+//! the second changes every field that can change in place, and the third takes new resources.
+//! A kind or a field that no sample changes fails the suite.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
-use stackdrop_backend::Table;
-use stackdrop_engine::ports::Store;
-use stackdrop_engine::table::{RECORD_PREFIX, decode, stack_partition};
+use serde_json::json;
+use stackdrop_aws::AwsCloud;
+use stackdrop_engine::cloud::{Cloud as _, FaultKind, Scope, Subject, Update};
+use stackdrop_formats::lookup::Home;
 use stackdrop_model::schema::covers;
-use stackdrop_model::status::DriftState;
 use stackdrop_model::status::{Outcome::*, StackState};
-use stackdrop_model::{Identity, Record};
+use stackdrop_model::{Identity, Record, ResourceId, Schema, diff};
 
 use crate::harness::*;
 
-type Covered = BTreeSet<(String, String)>;
-
-/// Changes things by hand, and remembers which fields should therefore be found.
-struct Hand<'a> {
-    scene: &'a Scene<'a>,
-    changed: Covered,
-}
-
-impl Hand<'_> {
-    fn id(&self, resource: &str) -> String {
-        self.scene.physical_id(resource)
-    }
-
-    #[track_caller]
-    fn call(&mut self, resource: &str, fields: &str, action: &str, params: Value) {
-        let (service, action) = action.split_once(':').unwrap();
-        self.scene.aws(service, action, params);
-        self.expect(resource, fields);
-    }
-
-    fn expect(&mut self, resource: &str, fields: &str) {
-        self.changed.extend(fields.split(' ').map(|field| (resource.to_owned(), field.to_owned())));
-    }
-
-    /// Returns the resources and fields that were changed.
-    #[track_caller]
-    fn found(self) -> Covered {
-        let findings = self.scene.request("Drift Check Requested", json!({})).status.drift.findings;
-        let found: Covered = findings
-            .iter()
-            .map(|finding| {
-                (finding.resource.to_string(), finding.field.split('.').next().unwrap().to_owned())
-            })
-            .collect();
-        assert_eq!(
-            self.changed.difference(&found).collect::<Vec<_>>(),
-            Vec::<&(String, String)>::new(),
-            "these were not found"
-        );
-        self.changed
-    }
-}
-
-fn policy(statement: Value) -> String {
-    json!({"Version": "2012-10-17", "Statement": [statement]}).to_string()
-}
-
-fn change_tags(hand: &mut Hand, records: &[Record]) {
-    let tags = json!([{"Key": "Team", "Value": "by hand"}]);
-    let mut seen = BTreeSet::new();
-    for record in records
-        .iter()
-        .filter(|record| record.applied.contains_key("tags") && seen.insert(&record.kind))
-    {
-        let id = record.physical_id.as_ref().unwrap();
-        let group_tag = json!({"ResourceId": id, "ResourceType": "auto-scaling-group", "Key": "Team", "Value": "by hand", "PropagateAtLaunch": true});
-        let (action, params) = match record.kind.split_once('/').unwrap() {
-            ("ec2", "KeyPair") => {
-                ("ec2:CreateTags", json!({"Resources": [record.outputs["uniqueId"]], "Tags": tags}))
+macro_rules! samples {
+    ($($name:ident: $($kind:literal)+;)+) => {
+        const COVERED: &[&str] = &[$($($kind,)+)+];
+        $(
+            #[test]
+            fn $name() {
+                conform(stringify!($name), include_str!(concat!("samples/", stringify!($name), ".yaml")), &[$($kind),+]);
             }
-            ("ec2", _) => ("ec2:CreateTags", json!({"Resources": [id], "Tags": tags})),
-            ("elbv2", _) => {
-                ("elasticloadbalancing:AddTags", json!({"ResourceArns": [id], "Tags": tags}))
-            }
-            ("iam", "Role") => ("iam:TagRole", json!({"RoleName": id, "Tags": tags})),
-            ("iam", _) => {
-                ("iam:TagInstanceProfile", json!({"InstanceProfileName": id, "Tags": tags}))
-            }
-            _ => ("autoscaling:CreateOrUpdateTags", json!({"Tags": [group_tag]})),
-        };
-        hand.call(record.id.as_str(), "tags", action, params);
-    }
+        )+
+    };
 }
 
-fn change_network(hand: &mut Hand) {
-    let scene = hand.scene;
-    let zoned = |part: &str, zone: char| format!("{part}-{}", scene.zone(zone));
-    let off = json!({"Value": false});
-    hand.call(
-        "vpc",
-        "enableDnsHostnames",
-        "ec2:ModifyVpcAttribute",
-        json!({"VpcId": hand.id("vpc"), "EnableDnsHostnames": off}),
-    );
-    hand.call(
-        "vpc",
-        "enableDnsSupport",
-        "ec2:ModifyVpcAttribute",
-        json!({"VpcId": hand.id("vpc"), "EnableDnsSupport": off}),
-    );
-    let subnet = zoned("private-subnet", 'a');
-    hand.call(
-        &subnet,
-        "mapPublicIpOnLaunch",
-        "ec2:ModifySubnetAttribute",
-        json!({"SubnetId": hand.id(&subnet), "MapPublicIpOnLaunch": {"Value": true}}),
-    );
-    let association = zoned("private-association", 'b');
-    let moved = json!({"AssociationId": hand.id(&association), "RouteTableId": hand.id("public-route-table")});
-    hand.call(&association, "routeTableId", "ec2:ReplaceRouteTableAssociation", moved);
-    for (rule, port) in [
-        ("management-in-443-10.0.0.0/16", "10.0.0.0/16"),
-        ("management-out-443-anywhere", "0.0.0.0/0"),
-    ] {
-        let described = json!({"IpProtocol": "tcp", "FromPort": 443, "ToPort": 443, "CidrIpv4": port, "Description": "by hand"});
-        let rules = json!([{"SecurityGroupRuleId": hand.id(rule), "SecurityGroupRule": described}]);
-        hand.call(
-            rule,
-            "description",
-            "ec2:ModifySecurityGroupRules",
-            json!({"GroupId": hand.id("management-group"), "SecurityGroupRules": rules}),
-        );
-    }
-    hand.call("endpoint", "subnets", "elasticloadbalancing:SetSubnets", json!({"LoadBalancerArn": hand.id("endpoint"), "Subnets": [hand.id(&subnet), hand.id(&zoned("private-subnet", 'b'))]}));
+samples! {
+    network: "ec2/VPC" "ec2/Subnet" "ec2/InternetGateway" "ec2/EIP" "ec2/NATGateway" "ec2/RouteTable" "ec2/Route"
+        "ec2/RouteTableAssociation" "ec2/SecurityGroup" "ec2/SecurityGroupIngressRule" "ec2/SecurityGroupEgressRule"
+        "ec2/NetworkInterface";
+    compute: "ec2/Instance" "ec2/EBSVolume" "ec2/KeyPair" "ec2/LaunchTemplate" "autoscaling/AutoscalingGroup";
+    balancing: "elbv2/LB" "elbv2/LBTargetGroup" "elbv2/LBListener";
+    access: "iam/Role" "iam/Policy" "iam/RolePolicy" "iam/RolePolicyAttachment" "iam/InstanceProfile" "kms/Key" "kms/Alias"
+        "resourcegroups/Group" "ssm/Parameter";
+    storage: "s3/Bucket" "s3/BucketACL" "s3/BucketOwnershipControls" "s3/BucketPolicy" "s3/BucketPublicAccessBlock"
+        "s3/BucketServerSideEncryptionConfiguration" "s3/BucketVersioning" "s3/BucketWebsiteConfiguration" "sqs/Queue"
+        "dynamodb/Table" "secretsmanager/DerivedSecret";
+    database: "rds/Instance" "rds/SubnetGroup";
 }
 
-fn redirect(hand: &mut Hand, route: &str, field: &str, member: &str, target: &Value) {
-    let table = hand.id(route).split('_').next().unwrap().to_owned();
-    hand.call(
-        route,
-        field,
-        "ec2:ReplaceRoute",
-        json!({"RouteTableId": table, "DestinationCidrBlock": "0.0.0.0/0", member: target}),
-    );
-}
+/// Only a management service makes these, and `by_hand` and `creating` put them through their lives.
+const SERVICE_ONLY: [&str; 4] =
+    ["iam/ServiceLinkedRole", "s3/Object", "s3/SharedBucket", "secretsmanager/Secret"];
 
-fn change_compute(hand: &mut Hand, other: &Others) {
-    let (bastion, volume) = (hand.id("bastion"), hand.id("data-volume"));
-    let root =
-        hand.scene.things()[&bastion]["BlockDeviceMappings"].only()["Ebs"]["VolumeId"].clone();
-    hand.call(
-        "data-volume",
-        "type iops",
-        "ec2:ModifyVolume",
-        json!({"VolumeId": volume, "VolumeType": "io2", "Iops": 1000}),
-    );
-    hand.call(
-        "bastion",
-        "rootBlockDevice",
-        "ec2:ModifyVolume",
-        json!({"VolumeId": root, "VolumeType": "gp3"}),
-    );
-    hand.call(
-        "bastion",
-        "volumeTags",
-        "ec2:CreateTags",
-        json!({"Resources": [root], "Tags": [{"Key": "Extra", "Value": "by hand"}]}),
-    );
-    hand.call(
-        "bastion",
-        "vpcSecurityGroupIds",
-        "ec2:ModifyInstanceAttribute",
-        json!({"InstanceId": bastion, "Groups": [hand.id("management-group")]}),
-    );
-    hand.call(
-        "bastion",
-        "metadataOptions",
-        "ec2:ModifyInstanceMetadataOptions",
-        json!({"InstanceId": bastion, "HttpTokens": "optional"}),
-    );
-
-    let template = json!({"LaunchTemplateId": hand.id("host-template"), "LaunchTemplateData": {"InstanceType": "t3.nano"}});
-    let fields = "imageId instanceType keyName iamInstanceProfile vpcSecurityGroupIds metadataOptions blockDeviceMappings tagSpecifications userData";
-    hand.call("host-template", fields, "ec2:CreateLaunchTemplateVersion", template);
-    let group = json!({
-        "AutoScalingGroupName": hand.id("host"), "MinSize": 0, "MaxSize": 2, "DesiredCapacity": 0, "HealthCheckType": "ELB",
-        "VPCZoneIdentifier": hand.id(&format!("private-subnet-{}", hand.scene.zone('b'))),
-        "LaunchTemplate": {"LaunchTemplateId": hand.id("host-template"), "Version": "2"},
-    });
-    hand.call(
-        "host",
-        "minSize maxSize desiredCapacity healthCheckType vpcZoneIdentifier launchTemplate",
-        "autoscaling:UpdateAutoScalingGroup",
-        group,
-    );
-    let targets =
-        json!({"AutoScalingGroupName": hand.id("host"), "TargetGroupARNs": [other.targets]});
-    hand.call("host", "trafficSource", "autoscaling:AttachLoadBalancerTargetGroups", targets);
-    let listener = json!({"ListenerArn": hand.id("endpoint-listener"), "Port": 8443, "Protocol": "HTTP", "DefaultActions": [{"Type": "forward", "TargetGroupArn": other.targets}]});
-    hand.call(
-        "endpoint-listener",
-        "port protocol defaultAction",
-        "elasticloadbalancing:ModifyListener",
-        listener,
-    );
-}
-
-fn change_access(hand: &mut Hand) {
-    let role = hand.id("host-role");
-    let trust = policy(
-        json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "210987654321"}}),
-    );
-    let everything = policy(json!({"Effect": "Allow", "Action": "*", "Resource": "*"}));
-    let admin = "arn:aws:iam::aws:policy/AdministratorAccess";
-    hand.call(
-        "host-role",
-        "assumeRolePolicy",
-        "iam:UpdateAssumeRolePolicy",
-        json!({"RoleName": role, "PolicyDocument": trust}),
-    );
-    hand.call(
-        "host-role",
-        "description maxSessionDuration",
-        "iam:UpdateRole",
-        json!({"RoleName": role, "Description": "by hand", "MaxSessionDuration": 7200}),
-    );
-    hand.call(
-        "host-role",
-        "permissionsBoundary",
-        "iam:PutRolePermissionsBoundary",
-        json!({"RoleName": role, "PermissionsBoundary": admin}),
-    );
-    hand.call(
-        "host-role",
-        "managedPolicyArns",
-        "iam:AttachRolePolicy",
-        json!({"RoleName": role, "PolicyArn": admin}),
-    );
-    hand.call(
-        "host-policy",
-        "policy",
-        "iam:PutRolePolicy",
-        json!({"RoleName": role, "PolicyName": "host", "PolicyDocument": everything}),
-    );
-    hand.call(
-        "host-profile",
-        "role",
-        "iam:RemoveRoleFromInstanceProfile",
-        json!({"InstanceProfileName": hand.id("host-profile"), "RoleName": role}),
-    );
-
-    let bucket = hand.scene.bootstrap_bucket();
-    let key = hand.id("host-config").split_once('/').unwrap().1.to_owned();
-    block_on(
-        bucket
-            .s3
-            .put_object()
-            .bucket(&bucket.name)
-            .key(key)
-            .body(b"by hand".to_vec().into())
-            .send(),
-    )
-    .unwrap();
-    hand.expect("host-config", "kmsKeyId sourceHash");
-}
-
-/// Things outside the stack, for its fields to be pointed at.
-struct Others {
-    targets: Value,
-    interface: Value,
-    transit: Value,
-    peering: Value,
-    egress_only: Value,
-}
-
-impl Others {
-    fn new(scene: &Scene) -> Self {
-        let (vpc, subnet) = (
-            scene.physical_id("vpc"),
-            scene.physical_id(&format!("private-subnet-{}", scene.zone('b'))),
-        );
-        let peer =
-            scene.ec2("CreateVpc", json!({"CidrBlock": "172.20.0.0/16"}))["Vpc"]["VpcId"].clone();
-        let targets = json!({"Name": "by-hand", "Protocol": "TCP", "Port": 8443, "VpcId": vpc});
-        Self {
-            targets: scene.aws("elasticloadbalancing", "CreateTargetGroup", targets)["TargetGroups"][0]["TargetGroupArn"].clone(),
-            interface: scene.ec2("CreateNetworkInterface", json!({"SubnetId": subnet}))["NetworkInterface"]["NetworkInterfaceId"].clone(),
-            transit: scene.ec2("CreateTransitGateway", json!({}))["TransitGateway"]["TransitGatewayId"].clone(),
-            peering: scene.ec2("CreateVpcPeeringConnection", json!({"VpcId": vpc, "PeerVpcId": peer}))["VpcPeeringConnection"]["VpcPeeringConnectionId"].clone(),
-            egress_only: scene.ec2("CreateEgressOnlyInternetGateway", json!({"VpcId": vpc}))["EgressOnlyInternetGateway"]["EgressOnlyInternetGatewayId"].clone(),
-        }
-    }
-}
+/// Fields that no sample can change in place, and why.
+const EXCUSED: [(&str, &str, &str); 9] = [
+    (
+        "ec2/Route",
+        "transitGatewayId vpcPeeringConnectionId egressOnlyGatewayId",
+        "their targets are no kinds of ours; `by_hand` changes them",
+    ),
+    ("ec2/Route", "vpcEndpointId", "the local cloud has no gateway load balancer"),
+    ("ec2/InternetGateway", "vpcId", "it is set only once"),
+    ("ec2/LaunchTemplate", "userDataBase64", "it is `userData` that is not text"),
+    ("rds/Instance", "dbSubnetGroupName", "AWS changes it only to move to another VPC"),
+    (
+        "autoscaling/AutoscalingGroup",
+        "launchConfiguration",
+        "AWS makes no new launch configurations",
+    ),
+    ("s3/BucketACL", "accessControlPolicy", "it is `acl` that no canned ACL gives"),
+    ("resourcegroups/Group", "resourceQuery", "it changes only with the name"),
+    ("secretsmanager/DerivedSecret", "content tags", "the database's changes, and has no tags"),
+];
 
 #[test]
-fn every_mutable_field_of_every_kind_is_found_and_repaired() {
-    let scene = Scene::new("conformance");
-    let spec = json!({"tags": {"Team": "a"}, "dataVolume": {"volumeType": "gp3"}, "bastionHost": {"allowedSSHCIDRBlocks": ["198.51.100.0/24"]}});
-    scene.deploy(&scene.file("ab", spec, json!({"management": {"sshPublicKey": PUBLIC_KEY}})));
-    let items = block_on(
-        Table::new(&scene.cloud.config, "stackdrop")
-            .query(&stack_partition(&"conformance".into()), RECORD_PREFIX),
-    )
-    .unwrap();
-    let records: Vec<Record> = items.iter().map(|(_, item)| decode(&item.body).unwrap()).collect();
-    let others = Others::new(&scene);
-    let declared = scene.picture();
-    let [first_route, second_route] =
-        ['a', 'b'].map(|zone| format!("private-route-{}", scene.zone(zone)));
+fn every_kind_has_a_sample() {
+    let covered: BTreeSet<_> = COVERED.iter().chain(&SERVICE_ONLY).copied().collect();
+    assert_eq!(
+        stackdrop_aws::catalog().schemas().map(|schema| schema.kind).collect::<BTreeSet<_>>(),
+        covered
+    );
+}
 
-    let mut covered = Covered::new();
-    let mut round = |change: &dyn Fn(&mut Hand)| {
-        let mut hand = Hand { scene: &scene, changed: Covered::new() };
-        change(&mut hand);
-        covered.extend(hand.found());
+/// A version that is not written is the one before it, and an empty one leaves its field unset.
+pub fn version(sample: &str, number: usize) -> String {
+    let mut pieces = sample.split('«');
+    let start = pieces.next().unwrap().to_owned();
+    pieces.fold(start, |text, piece| {
+        let (choices, rest) = piece.split_once('»').unwrap();
+        let choice = choices.split('|').take(number).last().unwrap();
+        text + if choice.is_empty() { "null" } else { choice } + rest
+    })
+}
+
+type Records = BTreeMap<ResourceId, Record>;
+
+fn records(scene: &Scene) -> Records {
+    scene.records().into_iter().map(|record| (record.id.clone(), record)).collect()
+}
+
+fn physical_ids(records: &Records) -> Vec<(&ResourceId, &Option<String>)> {
+    // Moving an association gives it a new id.
+    let lasting = records.values().filter(|record| record.kind != "ec2/RouteTableAssociation");
+    lasting.map(|record| (&record.id, &record.physical_id)).collect()
+}
+
+fn conform(name: &str, sample: &str, kinds: &[&str]) {
+    let scene = Scene::new(&format!("conform-{name}"));
+    let [first, second, third] = [1, 2, 3]
+        .map(|number| scene.manifests(&version(sample, number)).replace("KEY_ARN", &scene.kms_key));
+    for (name, value) in [("one", "first-Passw0rd"), ("two", "second-Passw0rd")]
+        .iter()
+        .filter(|_| sample.contains("SecretRef"))
+    {
         scene
-            .request("Drift Check Requested", json!({"repair": true}))
-            .ends(Done, StackState::Ready);
-        let status = scene.request("Drift Check Requested", json!({})).status;
-        assert_eq!((status.drift.state, status.drift.findings), (DriftState::InSync, Vec::new()));
+            .cloud
+            .run_in(
+                scene.folder.path(),
+                &["secret", "put", &scene.stack, &format!("default/login/{name}")],
+                value,
+            )
+            .exits(0);
+    }
+    let catalog = stackdrop_aws::catalog();
+    let home = Home {
+        partition: "aws".into(),
+        account: "123456789012".into(),
+        region: "us-east-1".into(),
+        bucket: BUCKET.into(),
     };
-    round(&|hand| {
-        change_tags(hand, &records);
-        change_network(hand);
-        change_compute(hand, &others);
-        change_access(hand);
-        redirect(
-            hand,
-            &first_route,
-            "natGatewayId networkInterfaceId",
-            "NetworkInterfaceId",
-            &others.interface,
-        );
-        redirect(hand, &second_route, "transitGatewayId", "TransitGatewayId", &others.transit);
-        redirect(
-            hand,
-            "public-route",
-            "gatewayId vpcPeeringConnectionId",
-            "VpcPeeringConnectionId",
-            &others.peering,
-        );
-    });
-    round(&|hand| {
-        redirect(
-            hand,
-            "public-route",
-            "egressOnlyGatewayId",
-            "EgressOnlyInternetGatewayId",
-            &others.egress_only,
-        );
-        // A gateway can be detached only once nothing has a public address.
-        for nat in ['a', 'b'].map(|zone| format!("nat-gateway-{}", scene.zone(zone))) {
-            hand.call(
-                &nat,
-                "exists",
-                "ec2:DeleteNatGateway",
-                json!({"NatGatewayId": hand.id(&nat)}),
-            );
-        }
-        hand.call(
-            "bastion",
-            "exists",
-            "ec2:TerminateInstances",
-            json!({"InstanceIds": [hand.id("bastion")]}),
+    let (aws, stack) = (AwsCloud::new(&scene.cloud.config, home), scene.stack.as_str().into());
+
+    scene.deploy(&first);
+    scene.assert_in_sync();
+    assert_eq!(scene.without_mutating(|| scene.deploy(&first)).revision, 1);
+    let made = records(&scene);
+
+    // An empty policy is refused, after a delay in which the other resources change.
+    let last = "\n---\n{apiVersion: iam.aws.upbound.io/v1beta1, kind: Policy, metadata: {name: STACK-last}, spec: {forProvider: {policy: '{}'}}}";
+    scene.fault("iam:CreatePolicy", json!({"mentions": [format!("{}-last", scene.stack)], "code": "ConcurrentModification", "status": 400, "times": 4}));
+    scene
+        .approve_if_waiting(scene.upload(&(second.clone() + &scene.manifests(last))))
+        .ends(Failed, StackState::RolledBack);
+    assert_eq!(physical_ids(&records(&scene)), physical_ids(&made));
+    let is_grown = |finding: &stackdrop_model::status::Finding| {
+        covers(catalog.get(&made[&finding.resource].kind).unwrap().grows, &finding.field)
+    };
+    assert_eq!(
+        Vec::from_iter(scene.check().findings.into_iter().filter(|finding| !is_grown(finding))),
+        []
+    );
+
+    scene.deploy(&second);
+    scene.assert_in_sync();
+    let changed = records(&scene);
+    assert_eq!(physical_ids(&changed), physical_ids(&made), "everything changed in place");
+    kinds.iter().for_each(|kind| assert_covered(catalog.get(kind).unwrap(), &made, &changed));
+
+    scene
+        .approve_if_waiting(scene.request("Rollback Requested", json!({"to": 1})))
+        .ends(Done, StackState::Ready);
+    scene.assert_in_sync();
+
+    // The same changes, made behind the stack's back.
+    let mut expected = BTreeSet::new();
+    for record in records(&scene).values() {
+        let (schema, wanted) = (catalog.get(&record.kind).unwrap(), &changed[&record.id].applied);
+        let scope = Scope { stack: &stack, kind: &record.kind, region: &record.region };
+        let subject = Subject { spec: wanted.clone(), ..record.into() };
+        let differences = diff::between(schema, &record.applied, wanted);
+        let is_seen = |field: &str| {
+            !covers(schema.unread, field)
+                && schema.unread.iter().all(|unread| !covers(&[field], unread))
+        };
+        let is_minded = |difference: &&diff::Difference| {
+            !(difference.before.is_null() && covers(schema.computed, &difference.field))
+        };
+        expected.extend(
+            differences
+                .iter()
+                .filter(is_minded)
+                .filter(|found| is_seen(&found.field))
+                .map(|found| (record.id.clone(), found.root().to_owned())),
         );
         eventually(|| {
-            if scene.all("NatGateways") == json!([])
-                && !scene.things().contains_key(&hand.id("bastion"))
-            {
-                Ok(())
-            } else {
-                Err("still there".into())
+            let observed = block_on(aws.read(scope, &[record.into()])).unwrap().remove(0).remove(0);
+            let live = diff::live_fields(schema, &observed, &record.applied, &[]);
+            let update = Update {
+                differences: diff::from_live(schema, &live, wanted),
+                live,
+                outputs: observed.outputs,
+            };
+            match block_on(aws.update(scope, &subject, &update)) {
+                Err(fault) if fault.kind != FaultKind::Refused => Err(fault.to_string()),
+                outcome => Ok(outcome.unwrap()),
             }
         });
-        hand.call(
-            "internet-gateway",
-            "vpcId",
-            "ec2:DetachInternetGateway",
-            json!({"InternetGatewayId": hand.id("internet-gateway"), "VpcId": hand.id("vpc")}),
-        );
-    });
-    scene.assert_looks_like(&declared);
-    // A volume cannot shrink, so a repair takes its size into the revision.
-    round(&|hand| {
-        hand.call(
-            "data-volume",
-            "size",
-            "ec2:ModifyVolume",
-            json!({"VolumeId": hand.id("data-volume"), "Size": 99}),
-        )
-    });
-
-    for schema in stackdrop_aws::catalog().schemas().filter(|schema| {
-        schema.identity != Identity::Shared && schema.kind != "secretsmanager/Secret"
-    }) {
-        let ours: Vec<_> = records.iter().filter(|record| record.kind == schema.kind).collect();
-        let fixed = [schema.replaces, schema.unread, schema.uncompared].concat();
-        for field in ours
-            .first()
-            .unwrap_or_else(|| panic!("the service has no {}", schema.kind))
-            .applied
-            .keys()
-            .filter(|field| !covers(&fixed, field))
-        {
-            assert!(
-                ours.iter().any(|record| covered.contains(&(record.id.to_string(), field.clone()))),
-                "nothing changes {field} of {}",
-                schema.kind
-            );
-        }
     }
+    eventually(|| {
+        let findings = scene.check().findings.into_iter();
+        let found: BTreeSet<_> = findings
+            .map(|finding| (finding.resource, finding.field.split('.').next().unwrap().to_owned()))
+            .collect();
+        let missed: Vec<_> = expected
+            .difference(&found)
+            .filter(|(id, _)| !found.contains(&(id.clone(), "exists".into())))
+            .collect();
+        assert!(found.is_empty() || missed.is_empty(), "not found: {missed:?}");
+        Some(()).filter(|()| !found.is_empty()).ok_or("nothing was found".into())
+    });
+    scene.repair();
+    scene.assert_in_sync();
+
+    scene.deploy(&third);
+    scene.assert_in_sync();
+    let replaced = records(&scene);
+    for schema in kinds
+        .iter()
+        .map(|kind| catalog.get(kind).unwrap())
+        .filter(|schema| !schema.holds_data && !schema.resets)
+    {
+        let is_new = |record: &Record| made.get(&record.id).is_none_or(|old| old.key != record.key);
+        assert!(
+            replaced.values().any(|record| record.kind == schema.kind && is_new(record)),
+            "nothing replaces a {}",
+            schema.kind
+        );
+    }
+
+    scene.just_destroy();
+    for record in replaced.values().filter(|record| !catalog.get(&record.kind).unwrap().resets) {
+        let scope = Scope { stack: &stack, kind: &record.kind, region: &record.region };
+        assert_eq!(
+            block_on(aws.read(scope, &[record.into()])).unwrap(),
+            [vec![]],
+            "{} is left",
+            record.describe()
+        );
+        let again = block_on(aws.delete(scope, &[record.into()])).err();
+        let is_harmless = again
+            .as_ref()
+            .is_none_or(|fault| fault.kind == FaultKind::NotFound || record.kind == "kms/Key");
+        assert!(is_harmless, "deleting {} twice: {again:?}", record.describe());
+    }
+    scene.assert_nothing_is_left();
+}
+
+fn assert_covered(schema: &Schema, made: &Records, changed: &Records) {
+    let ours = made.values().filter(|record| record.kind == schema.kind);
+    let differences: Vec<_> = ours
+        .flat_map(|record| diff::between(schema, &record.applied, &changed[&record.id].applied))
+        .collect();
+    let excused = EXCUSED
+        .iter()
+        .filter(|(kind, ..)| *kind == schema.kind)
+        .flat_map(|(_, fields, _)| fields.split(' '));
+    let fixed: Vec<_> = [schema.replaces, schema.unread, schema.uncompared]
+        .concat()
+        .into_iter()
+        .chain(excused)
+        .collect();
+    let shape = (schema.shape)();
+    let fields = shape
+        .members()
+        .iter()
+        .map(|member| member.name.as_str())
+        .chain((schema.tagged && schema.identity != Identity::Shared).then_some("tags"));
+    let missed: Vec<_> = fields
+        .filter(|field| {
+            !covers(&fixed, field) && differences.iter().all(|found| found.root() != *field)
+        })
+        .collect();
+    assert_eq!(missed, Vec::<&str>::new(), "no sample changes these fields of {}", schema.kind);
 }

@@ -3,10 +3,13 @@
 
 #[cfg(target_os = "linux")]
 mod booting;
+mod by_hand;
 mod conformance;
 mod contract;
+mod corpus;
 mod crashing;
 mod creating;
+mod crossplane;
 mod destroying;
 mod drift;
 mod harness;

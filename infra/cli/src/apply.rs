@@ -3,29 +3,42 @@
 use anyhow::{Result, anyhow};
 use stackdrop_engine::ports::Objects;
 use stackdrop_engine::reader::companion_key;
+use stackdrop_model::StackName;
+use stackdrop_model::plan::Action;
 use stackdrop_model::status::Status;
 
 use crate::arguments::FileOptions;
 use crate::follow::{Consent, Following};
 use crate::local_files::{StackFile, read};
+use crate::plan::{Aim, preview};
 use crate::session::Session;
+use crate::terminal::warn;
 use crate::{Exit, secrets};
 
-pub async fn apply(session: &Session, options: &FileOptions, yes: bool) -> Result<Exit> {
+pub async fn apply(
+    session: &Session,
+    options: &FileOptions,
+    yes: bool,
+    adopt: bool,
+) -> Result<Exit> {
     let (stack, file) = StackFile::open(options)?;
-    let errors = file.errors().await?;
-    if !errors.is_empty() {
-        file.report(&errors);
+    let before: Status = session.document(&stack.status_key()).await?.unwrap_or_default();
+    if !file.is_valid(before.revision > 0).await?
+        || (adopt && !only_adopts(session, &stack, &file).await?)
+    {
         return Ok(Exit::Failure);
     }
     session.announce(&stack);
-    let before: Status = session.document(&stack.status_key()).await?.unwrap_or_default();
+    for (name, value) in &file.secrets {
+        secrets::store(session, &session.installation.region, &stack.secret(name), value, None)
+            .await?;
+    }
     let key = before.source.as_deref().unwrap_or(file.default_key());
 
-    let attachments = stackdrop_formats::attachments(&file.bytes);
+    let attachments = stackdrop_formats::local::attachments(&file.bytes);
     // A key file that is not here may be in Secrets Manager already. If not, the status says so.
     for secret in attachments.secrets.iter().filter(|secret| file.beside(&secret.path).exists()) {
-        let value = read(&file.beside(&secret.path))?;
+        let value = secrets::from_file(&file.beside(&secret.path))?;
         secrets::store(
             session,
             &secret.region,
@@ -53,4 +66,23 @@ pub async fn apply(session: &Session, options: &FileOptions, yes: bool) -> Resul
         file: Some(&file),
     };
     following.to_the_end(&before).await
+}
+
+/// Reports whatever would be created or replaced. Connection secrets are ours to write, so they do not count.
+async fn only_adopts(session: &Session, stack: &StackName, file: &StackFile) -> Result<bool> {
+    let Some(preview) = preview(session, stack, Aim::File(file)).await? else { return Ok(false) };
+    let plan = &preview.plan;
+    let made = plan.changes.iter().filter(|change| {
+        matches!(change.action, Action::Create | Action::Replace)
+            && !change.kind.starts_with("secretsmanager/")
+    });
+    let errors: Vec<_> = made.map(|change| {
+        let why = change.because.as_deref().unwrap_or("nothing that exists answers to it; give it the annotation crossplane.io/external-name");
+        plan.deployment.blueprint.blame(&change.id, "", &format!("--adopt forbids making it: {why}"))
+    }).collect();
+    file.report(&errors);
+    if !errors.is_empty() {
+        warn("Nothing was uploaded.");
+    }
+    Ok(errors.is_empty())
 }

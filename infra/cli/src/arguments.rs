@@ -31,9 +31,12 @@ pub enum Command {
     Install(InstallOptions),
     /// Report every error in files that can be found without the cloud
     Validate {
-        /// Files, folders of them, or - for standard input
+        /// Files, folders, or - for standard input
         #[arg(required = true)]
         paths: Vec<PathBuf>,
+        /// A Settings document to add to each stack
+        #[arg(long, value_name = "FILE")]
+        settings: Option<PathBuf>,
         #[command(flatten)]
         format: Format,
     },
@@ -51,6 +54,9 @@ pub enum Command {
         /// Approve a plan that deletes or replaces. This never approves a loss of data
         #[arg(long, short)]
         yes: bool,
+        /// Fail if anything would be created or replaced
+        #[arg(long)]
+        adopt: bool,
     },
     /// List the stacks
     List {
@@ -68,7 +74,13 @@ pub enum Command {
         source: Option<u32>,
     },
     /// Show a stack's outputs
-    Outputs(Query),
+    Outputs {
+        #[command(flatten)]
+        query: Query,
+        /// Print this secret output, if you may read its secret
+        #[arg(long, value_name = "NAME", conflicts_with = "json")]
+        reveal: Option<String>,
+    },
     /// Approve the plan that waits, and follow the run
     Approve {
         #[arg(value_parser = stack_name)]
@@ -182,7 +194,7 @@ pub struct Target {
 
 #[derive(Args)]
 pub struct FileOptions {
-    /// A file, a folder that holds one stack file, or - for standard input
+    /// A file, a folder to join into one upload, or - for standard input
     pub path: PathBuf,
     /// [default: the file's or folder's name]
     #[arg(long, value_parser = stack_name, required_if_eq("path", "-"))]

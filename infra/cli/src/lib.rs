@@ -3,6 +3,7 @@
 mod apply;
 mod arguments;
 mod demo;
+mod folders;
 mod follow;
 mod install;
 mod local_files;
@@ -13,6 +14,7 @@ mod requests;
 mod secrets;
 mod session;
 mod terminal;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -46,15 +48,22 @@ async fn run(command: Command) -> Result<Exit> {
         Command::Demo => demo::demo(),
         Command::Local { port } => demo::local(port).await,
         Command::Install(options) => install::install(&options).await,
-        Command::Validate { paths, format } => local_files::validate(&paths, format).await,
+        Command::Validate { paths, settings, format } => {
+            validate::validate(&paths, settings.as_ref(), format).await
+        }
         Command::Plan { file, format } => plan::plan_file(&session().await?, &file, format).await,
-        Command::Apply { file, yes } => apply::apply(&session().await?, &file, yes).await,
+        Command::Apply { file, yes, adopt } => {
+            apply::apply(&session().await?, &file, yes, adopt).await
+        }
         Command::List { format } => read::list(&session().await?, format).await,
         Command::Status(query) => read::status(&session().await?, &query).await,
         Command::History { query, source } => {
             read::history(&session().await?, &query, source).await
         }
-        Command::Outputs(query) => read::outputs(&session().await?, &query).await,
+        Command::Outputs { query, reveal: None } => read::outputs(&session().await?, &query).await,
+        Command::Outputs { query, reveal: Some(name) } => {
+            secrets::reveal(&session().await?, &query.stack, &name).await
+        }
         Command::Approve { stack, hash } => {
             requests::approve(&session().await?, &stack, hash.as_deref()).await
         }

@@ -1,18 +1,22 @@
-//! Stack files and their companions on this machine, and `validate`.
+//! One upload, joined from files on this machine, and its companions.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
-use serde_json::json;
 use stackdrop_engine::reader::{Companion, Companions, LARGEST_FILE, companion_key, oversize};
+use stackdrop_formats::local::{Extracted, stands_alone, take_secrets, validate};
 use stackdrop_model::graph::Source;
-use stackdrop_model::{Diagnostic, StackName};
+use stackdrop_model::{Catalog, Diagnostic, StackName};
 
-use crate::Exit;
-use crate::arguments::{FileOptions, Format};
-use crate::terminal::{say, say_json, warn};
+use crate::arguments::FileOptions;
+use crate::folders::{self, stacks_at};
+use crate::terminal::warn;
+
+pub static CATALOG: LazyLock<Catalog> = LazyLock::new(stackdrop_backend::catalog);
 
 /// A file, or standard input for `-`. Nothing past the size limit is read.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -29,29 +33,32 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     read().with_context(|| format!("reading {}", path.display()))
 }
 
+pub fn show_error(path: &Path, error: &Diagnostic) {
+    warn(format!("{}:{}{error}", path.display(), if error.at.is_some() { "" } else { " " }));
+}
+
 pub struct StackFile {
-    pub path: PathBuf,
+    /// What is uploaded. It holds no Secret.
     pub bytes: Vec<u8>,
+    /// The values that go to Secrets Manager, by their names among the stack's secrets.
+    pub secrets: BTreeMap<String, String>,
+    /// Each file that was joined, and how many lines come before it.
+    parts: Vec<(PathBuf, u32)>,
+    /// Found while joining. The upload cannot be judged until they are put right.
+    early_errors: Vec<Diagnostic>,
     /// Its key in the bucket, once its stack is known. Companions' keys are relative to it.
     key: Option<String>,
-    /// The Settings file that was added, and how many lines come before it.
-    settings: Option<(PathBuf, u32)>,
 }
 
 impl StackFile {
-    fn read(path: PathBuf) -> Result<Self> {
-        Ok(Self { bytes: read(&path)?, path, key: None, settings: None })
-    }
-
-    /// The file that `plan` or `apply` was given, and its stack.
+    /// The upload that `plan`, `apply` or `export` was given, and its stack.
     pub fn open(options: &FileOptions) -> Result<(StackName, Self)> {
-        let mut found = stack_files(&options.path)?;
+        let mut found = stacks_at(&options.path)?;
         if found.len() != 1 {
             bail!("{} holds {} stack files; name one of them", options.path.display(), found.len());
         }
-        let mut file = found.remove(0);
-        let absolute = std::path::absolute(&options.path)?;
-        let named = if absolute.is_dir() { absolute.file_name() } else { absolute.file_stem() };
+        let absolute = std::fs::canonicalize(&options.path).unwrap_or_default();
+        let named = if absolute.is_dir() { absolute.file_name() } else { options.path.file_stem() };
         let stack = options
             .stack
             .clone()
@@ -59,25 +66,47 @@ impl StackFile {
         if let Err(problem) = stack.check() {
             bail!("{problem}; choose a name with --stack");
         }
-        let is_json =
-            file.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+        let mut file = Self::join(found.remove(0), options.settings.as_ref())?;
+        let is_json = file.parts[0]
+            .0
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         file.key = Some(format!("stacks/{stack}.{}", if is_json { "json" } else { "yaml" }));
-        if let Some(path) = &options.settings {
-            file.add_settings(path)?;
-        }
         Ok((stack, file))
     }
 
-    fn add_settings(&mut self, path: &Path) -> Result<()> {
-        let text = |bytes: &[u8], path: &Path| match stackdrop_formats::decode(bytes) {
-            Ok(text) => Ok(text.into_owned()),
-            Err(error) => bail!("{}:{error}", path.display()),
-        };
-        let mut joined = text(&self.bytes, &self.path)?;
-        joined.push_str(if joined.ends_with('\n') { "---\n" } else { "\n---\n" });
-        self.settings = Some((path.to_owned(), joined.lines().count() as u32));
-        self.bytes = (joined + &text(&read(path)?, path)?).into_bytes();
-        Ok(())
+    pub fn join(mut sources: Vec<folders::Source>, settings: Option<&PathBuf>) -> Result<Self> {
+        if let Some(path) = settings {
+            sources.retain(|(other, _)| {
+                std::fs::canonicalize(other).ok() != std::fs::canonicalize(path).ok()
+            });
+            sources.push((path.clone(), read(path)?));
+        }
+        let (mut text, mut parts, mut early_errors, mut lines) =
+            (String::new(), Vec::new(), Vec::new(), 0);
+        for (path, bytes) in &sources {
+            parts.push((path.clone(), lines));
+            // A quote left open in one file would otherwise be blamed on the next.
+            let errors = if sources.len() > 1 { stands_alone(bytes).err() } else { None };
+            early_errors.extend(errors.into_iter().flatten().map(|mut error| {
+                error.at.iter_mut().for_each(|at| at.line += lines);
+                error
+            }));
+            let part =
+                stackdrop_formats::decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes));
+            let part = format!("{part}{}---\n", if part.ends_with('\n') { "" } else { "\n" });
+            lines += part.matches('\n').count() as u32;
+            text += &part;
+        }
+        // A lone file goes up byte for byte.
+        let bytes = if sources.len() == 1 { sources.remove(0).1 } else { text.into_bytes() };
+        let Extracted { bytes, values, errors } = take_secrets(bytes, &CATALOG);
+        early_errors.extend(errors);
+        Ok(Self { bytes, secrets: values, parts, early_errors, key: None })
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.parts.iter().map(|(path, _)| path.as_path())
     }
 
     pub fn default_key(&self) -> &str {
@@ -88,34 +117,43 @@ impl StackFile {
     pub fn beside(&self, path: &str) -> PathBuf {
         match path.strip_prefix("~/").zip(std::env::home_dir()) {
             Some((rest, home)) => home.join(rest),
-            None => self.path.parent().unwrap_or(Path::new("")).join(path),
+            None => self.parts[0].0.parent().unwrap_or(Path::new("")).join(path),
         }
     }
 
     /// The file that an error is in, and the error with that file's line number.
-    fn place(&self, error: &Diagnostic) -> (&Path, Diagnostic) {
+    pub fn place(&self, error: &Diagnostic) -> (&Path, Diagnostic) {
         let mut error = error.clone();
-        if let Some(((path, before), at)) = self.settings.as_ref().zip(error.at.as_mut())
-            && at.line > *before
-        {
-            at.line -= before;
-            return (path, error);
-        }
-        (&self.path, error)
+        let line = error.at.map_or(1, |at| at.line);
+        let (path, before) =
+            self.parts.iter().rfind(|(_, before)| *before < line).unwrap_or(&self.parts[0]);
+        error.at.iter_mut().for_each(|at| at.line -= before);
+        (path, error)
     }
 
     pub fn report(&self, errors: &[Diagnostic]) {
-        for (path, error) in errors.iter().map(|error| self.place(error)) {
-            warn(format!(
-                "{}:{}{error}",
-                path.display(),
-                if error.at.is_some() { "" } else { " " }
-            ));
+        errors
+            .iter()
+            .map(|error| self.place(error))
+            .for_each(|(path, error)| show_error(path, &error));
+    }
+
+    pub async fn errors(&self, is_deployed: bool) -> Result<Vec<Diagnostic>> {
+        match self.early_errors.is_empty() {
+            true => Ok(validate(&self.bytes, self, &CATALOG, is_deployed).await?),
+            false => Ok(self.early_errors.clone()),
         }
     }
 
-    pub async fn errors(&self) -> Result<Vec<Diagnostic>> {
-        Ok(stackdrop_formats::validate(&self.bytes, self).await?)
+    /// Reports any errors that need no cloud, and returns whether there were none.
+    pub async fn is_valid(&self, is_deployed: bool) -> Result<bool> {
+        let errors = self.errors(is_deployed).await?;
+        self.report(&errors);
+        Ok(errors.is_empty())
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.early_errors.is_empty()
     }
 }
 
@@ -132,64 +170,4 @@ impl Companions for StackFile {
         };
         Ok(key.and_then(companion))
     }
-}
-
-/// The file at `path`, or the stack files in that folder.
-fn stack_files(path: &Path) -> Result<Vec<StackFile>> {
-    if !path.is_dir() {
-        return Ok(vec![StackFile::read(path.to_owned())?]);
-    }
-    let mut paths =
-        std::fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    paths.retain(|path| {
-        path.is_file()
-            && StackName::from_source_key(&format!("stacks/{}", path.display())).is_some()
-    });
-    paths.sort();
-    let mut files = paths.into_iter().map(StackFile::read).collect::<Result<Vec<_>>>()?;
-    files.retain(|file| !stackdrop_formats::is_companion(&file.bytes));
-    if files.is_empty() {
-        bail!("{} holds no stack file", path.display());
-    }
-    Ok(files)
-}
-
-pub async fn validate(paths: &[PathBuf], format: Format) -> Result<Exit> {
-    let mut results = Vec::new();
-    for path in paths {
-        match stack_files(path) {
-            Ok(files) => {
-                for file in files {
-                    results.push((file.errors().await?, file));
-                }
-            }
-            Err(error) => {
-                let unread =
-                    StackFile { path: path.clone(), bytes: Vec::new(), key: None, settings: None };
-                results.push((vec![Diagnostic::new(error.root_cause().to_string())], unread));
-            }
-        }
-    }
-    if format.json {
-        say_json(
-            &results
-                .iter()
-                .map(
-                    |(errors, file)| json!({"file": file.path.to_string_lossy(), "errors": errors}),
-                )
-                .collect::<Vec<_>>(),
-        )?;
-    } else {
-        for (errors, file) in &results {
-            file.report(errors);
-            if errors.is_empty() {
-                say(format!("{}: valid", file.path.display()));
-            }
-        }
-    }
-    Ok(if results.iter().all(|(errors, _)| errors.is_empty()) {
-        Exit::Success
-    } else {
-        Exit::Failure
-    })
 }

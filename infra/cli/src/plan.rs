@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use stackdrop_engine::reader::ReadError;
 use stackdrop_engine::{Preview, Proposal};
+use stackdrop_model::StackName;
 use stackdrop_model::record::SETTLING;
 use stackdrop_model::status::PlanStatus;
-use stackdrop_model::{Diagnostic, StackName};
 
 use crate::arguments::{FileOptions, Format};
 use crate::local_files::StackFile;
@@ -17,8 +17,10 @@ use crate::{Exit, render};
 
 pub async fn plan_file(session: &Session, options: &FileOptions, format: Format) -> Result<Exit> {
     let (stack, file) = StackFile::open(options)?;
-    let proposal = Proposal::File { bytes: &file.bytes, companions: &file };
-    show(session, &stack, proposal, format, |errors| file.report(errors)).await
+    if !file.is_whole() && !file.is_valid(true).await? {
+        return Ok(Exit::Failure);
+    }
+    show(preview(session, &stack, Aim::File(&file)).await?, format)
 }
 
 pub async fn plan_rollback(
@@ -28,33 +30,49 @@ pub async fn plan_rollback(
     format: Format,
 ) -> Result<Exit> {
     session.status(stack).await?;
-    let report =
-        |errors: &[Diagnostic]| errors.iter().for_each(|error| warn(format!("error: {error}")));
-    show(session, stack, Proposal::Rollback { to }, format, report).await
+    show(preview(session, stack, Aim::Rollback(to)).await?, format)
 }
 
-async fn show(
+#[derive(Clone, Copy)]
+pub enum Aim<'a> {
+    File(&'a StackFile),
+    Rollback(Option<u32>),
+}
+
+/// `None`, with the errors printed, if it would be rejected.
+pub async fn preview(
     session: &Session,
     stack: &StackName,
-    proposal: Proposal<'_>,
-    format: Format,
-    report: impl Fn(&[Diagnostic]),
-) -> Result<Exit> {
-    let (engine, started) = (session.engine(), Instant::now());
-    let Preview { plan, wait } = loop {
-        match engine.preview(stack, proposal).await {
-            Ok(preview) => break preview,
-            Err(ReadError::Invalid(errors)) => {
-                report(&errors);
-                return Ok(Exit::Failure);
+    aim: Aim<'_>,
+) -> Result<Option<Preview>> {
+    let (proposal, promised) = match aim {
+        Aim::File(file) => (
+            Proposal::File { bytes: &file.bytes, companions: file },
+            file.secrets.keys().map(|name| stack.secret(name)).collect(),
+        ),
+        Aim::Rollback(to) => (Proposal::Rollback { to }, Default::default()),
+    };
+    let (engine, started) =
+        (session.installation.engine(&session.config, promised), Instant::now());
+    loop {
+        match (engine.preview(stack, proposal).await, aim) {
+            (Ok(preview), _) => return Ok(Some(preview)),
+            (Err(ReadError::Invalid(errors)), Aim::File(file)) => break file.report(&errors),
+            (Err(ReadError::Invalid(errors)), _) => {
+                break errors.iter().for_each(|error| warn(format!("error: {error}")));
             }
-            Err(ReadError::Unavailable(why)) if started.elapsed() > SETTLING * 3 / 2 => {
+            (Err(ReadError::Unavailable(why)), _) if started.elapsed() > SETTLING * 3 / 2 => {
                 bail!("no plan can be made yet: {why}")
             }
-            Err(ReadError::Unavailable(why)) => warn(format!("Waiting: {why}")),
+            (Err(ReadError::Unavailable(why)), _) => warn(format!("Waiting: {why}")),
         }
         tokio::time::sleep(Duration::from_secs(10)).await;
-    };
+    }
+    Ok(None)
+}
+
+fn show(preview: Option<Preview>, format: Format) -> Result<Exit> {
+    let Some(Preview { plan, wait, .. }) = preview else { return Ok(Exit::Failure) };
     let plan = PlanStatus {
         notes: [plan.deployment.blueprint.notes, plan.notes].concat(),
         changes: plan.changes,

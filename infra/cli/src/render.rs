@@ -34,6 +34,7 @@ fn bullets(title: &str, items: impl IntoIterator<Item = impl std::fmt::Display>)
 fn verb(action: Action) -> (&'static str, &'static str) {
     match action {
         Action::Create => ("+", "create"),
+        Action::Adopt => ("@", "adopt"),
         Action::Update => ("~", "update"),
         Action::Replace => ("±", "replace"),
         Action::Delete => ("-", "delete"),
@@ -96,6 +97,7 @@ fn change(change: &Change) -> String {
 pub fn plan(plan: &PlanStatus) -> String {
     let actions = [
         Action::Create,
+        Action::Adopt,
         Action::Update,
         Action::Replace,
         Action::Delete,
@@ -150,7 +152,12 @@ pub fn outputs(status: &Status, indent: &str) -> String {
             |items| items.iter().map(text).collect::<Vec<_>>().join(", "),
         )
     };
-    table(status.outputs.iter().map(|(name, value)| [format!("{indent}{name}"), joined(value)]))
+    let plain = status.outputs.iter().map(|(name, value)| (name, joined(value)));
+    let secret = status
+        .secret_outputs
+        .keys()
+        .map(|name| (name, "(secret; `outputs --reveal` shows it)".to_owned()));
+    table(plain.chain(secret).map(|(name, value)| [format!("{indent}{name}"), value]))
 }
 
 /// What a person wants to know once a request has ended.

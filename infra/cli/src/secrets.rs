@@ -6,7 +6,9 @@ use anyhow::{Result, anyhow, bail};
 use aws_config::Region;
 use aws_sdk_secretsmanager::Client;
 use aws_sdk_secretsmanager::error::{ProvideErrorMetadata, SdkError};
+use stackdrop_aws::AwsCloud;
 use stackdrop_backend::describe;
+use stackdrop_engine::cloud::Vault;
 use stackdrop_model::StackName;
 
 use crate::Exit;
@@ -20,11 +22,35 @@ pub async fn put(session: &Session, stack: &StackName, name: &str, file: &Path) 
         bail!("a secret's name takes letters, digits and / _ + = . @ -");
     }
     session.announce(stack);
-    store(session, &session.installation.region, &stack.secret(name), &read(file)?, None).await?;
+    store(session, &session.installation.region, &stack.secret(name), &from_file(file)?, None)
+        .await?;
     say(format!(
         "Stored {}. In the stack's file, write \"{{{{resolve:secretsmanager:{name}}}}}\"",
         stack.secret(name)
     ));
+    Ok(Exit::Success)
+}
+
+/// The line break that an editor or `echo` adds is no part of a password.
+pub fn from_file(path: &Path) -> Result<String> {
+    let bytes = read(path)?;
+    let text = stackdrop_formats::decode(&bytes)
+        .map_err(|_| anyhow!("{} is not UTF-8 text", path.display()))?;
+    Ok(text.trim_end_matches(['\r', '\n']).to_owned())
+}
+
+/// Prints a secret output, read with the user's own credentials.
+pub async fn reveal(session: &Session, stack: &StackName, name: &str) -> Result<Exit> {
+    let status = session.status(stack).await?;
+    let Some(secret) = status.secret_outputs.get(name) else {
+        let names = Vec::from_iter(status.secret_outputs.keys().map(String::as_str));
+        bail!(
+            "{stack} has no secret output {name}; it has {}",
+            if names.is_empty() { "none".into() } else { names.join(", ") }
+        );
+    };
+    let value = AwsCloud::new(&session.config, session.installation.home()).reveal(secret).await?;
+    say(value.replace("\r\n", "\n").trim_end_matches('\n'));
     Ok(Exit::Success)
 }
 
@@ -40,13 +66,9 @@ pub async fn store(
     session: &Session,
     region: &str,
     name: &str,
-    bytes: &[u8],
+    value: &str,
     kms_key: Option<&str>,
 ) -> Result<()> {
-    let text = stackdrop_formats::decode(bytes)
-        .map_err(|_| anyhow!("the value for {name} is not UTF-8 text"))?;
-    // The line break that an editor or `echo` adds is no part of a password.
-    let value = text.trim_end_matches(['\r', '\n']);
     if value.is_empty() {
         bail!("the value for {name} is empty");
     }

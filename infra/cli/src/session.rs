@@ -1,18 +1,14 @@
 //! Finds the installation, and reads and writes its bucket.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use aws_config::SdkConfig;
 use aws_sdk_cloudformation::error::ProvideErrorMetadata;
 use aws_sdk_cloudformation::types::Stack;
 use serde::de::DeserializeOwned;
-use stackdrop_aws::AwsCloud;
 use stackdrop_backend::{Bucket, Installation, describe};
-use stackdrop_engine::Engine;
 use stackdrop_engine::ports::{Objects, Precondition};
-use stackdrop_formats::Formats;
 use stackdrop_model::StackName;
 use stackdrop_model::status::Status;
 
@@ -81,16 +77,6 @@ impl Session {
             "Account {}, region {}, stack {stack}",
             self.installation.account, self.installation.region
         ));
-    }
-
-    /// The functions' own engine, run here with the user's credentials.
-    pub fn engine(&self) -> Engine {
-        let cloud = Arc::new(AwsCloud::new(&self.config, self.installation.home()));
-        Engine::new(self.installation.ports(
-            &self.config,
-            cloud.clone(),
-            Arc::new(Formats { lookup: cloud }),
-        ))
     }
 
     pub async fn document<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {

@@ -1,6 +1,7 @@
 //! A shared local cloud, and for each test a scene: a region and a stack of its own.
 
 mod cloud;
+mod inventory;
 mod picture;
 mod scene;
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{BUCKET, Bucket, Json, Scene, eventually};
 
 /// The service, the list that its Describe call returns, and the id of an item.
-const LISTS: [(&str, &str, &str); 15] = [
+pub(super) const LISTS: [(&str, &str, &str); 15] = [
     ("ec2", "Vpcs", "VpcId"),
     ("ec2", "Subnets", "SubnetId"),
     ("ec2", "InternetGateways", "InternetGatewayId"),

@@ -5,14 +5,18 @@ use std::sync::{Condvar, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
+use stackdrop_backend::Table;
+use stackdrop_engine::ports::Store;
+use stackdrop_engine::table::{RECORD_PREFIX, decode, stack_partition};
 use stackdrop_local::REGION as HOME;
+use stackdrop_model::Record;
 use stackdrop_model::names::fingerprint;
-use stackdrop_model::status::{Outcome, RequestStatus, StackState, Status};
+use stackdrop_model::status::{Drift, DriftState, Outcome, RequestStatus, StackState, Status};
 use tempfile::TempDir;
 
-use super::{BUCKET, Call, Cloud, Json, Output, eventually};
+use super::{BUCKET, Call, Cloud, Json, Output, block_on, eventually};
 
-const REGIONS: [&str; 10] = [
+const REGIONS: [&str; 13] = [
     "us-east-2",
     "us-west-2",
     "eu-west-1",
@@ -23,6 +27,9 @@ const REGIONS: [&str; 10] = [
     "ap-south-1",
     "ap-southeast-1",
     "ap-southeast-2",
+    "ap-northeast-1",
+    "ap-northeast-2",
+    "sa-east-1",
 ];
 
 static TAKEN: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
@@ -92,6 +99,21 @@ impl<'a> Scene<'a> {
     /// Another stack in the same region.
     pub fn neighbour(&self, stack: &str) -> Self {
         Self::build(self.cloud, self.region, stack, None)
+    }
+
+    /// Another stack, which shares this scene's key and baseline, and so costs nothing to set up.
+    pub fn sibling(&self, stack: &str) -> Self {
+        Self {
+            cloud: self.cloud,
+            region: self.region,
+            stack: stack.to_owned(),
+            id: self.id.clone(),
+            kms_key: self.kms_key.clone(),
+            baseline: self.baseline.clone(),
+            folder: TempDir::new().unwrap(),
+            faults: Mutex::default(),
+            _lease: None,
+        }
     }
 
     fn build(cloud: &'a Cloud, region: &'static str, stack: &str, lease: Option<Lease>) -> Self {
@@ -205,8 +227,10 @@ impl<'a> Scene<'a> {
     /// Makes calls that match `service:Action` fail, by default as denied.
     pub fn fault(&self, action: &str, mut fault: Value) {
         let name = uuid::Uuid::new_v4().to_string();
-        (fault["name"], fault["action"], fault["mentions"]) =
-            (json!(name), json!(action), self.mentions());
+        (fault["name"], fault["action"]) = (json!(name), json!(action));
+        if fault["mentions"].is_null() {
+            fault["mentions"] = self.mentions();
+        }
         self.cloud.gateway("fault", fault);
         self.faults.lock().unwrap().push(name);
     }
@@ -331,9 +355,15 @@ impl<'a> Scene<'a> {
     }
 
     #[track_caller]
-    pub fn destroy(&self) {
+    pub fn just_destroy(&self) -> Status {
         self.approve(&self.request("Destroy Requested", json!({"data": "delete"})))
-            .ends(Outcome::Done, StackState::Destroyed);
+            .ends(Outcome::Done, StackState::Destroyed)
+            .status
+    }
+
+    #[track_caller]
+    pub fn destroy(&self) {
+        self.just_destroy();
         self.assert_nothing_is_left();
     }
 
@@ -355,6 +385,35 @@ impl<'a> Scene<'a> {
         resource
             .and_then(|resource| resource.physical_id.clone())
             .unwrap_or_else(|| panic!("no {id} in {status:#?}"))
+    }
+
+    pub fn records(&self) -> Vec<Record> {
+        let table = Table::new(&self.cloud.config, "stackdrop");
+        let items =
+            block_on(table.query(&stack_partition(&self.stack.as_str().into()), RECORD_PREFIX))
+                .unwrap();
+        items.iter().map(|(_, item)| decode(&item.body).unwrap()).collect()
+    }
+
+    pub fn check(&self) -> Drift {
+        self.request("Drift Check Requested", json!({})).status.drift
+    }
+
+    #[track_caller]
+    pub fn assert_in_sync(&self) {
+        let drift = self.check();
+        assert_eq!(drift.state, DriftState::InSync, "{}: {drift:#?}", self.stack);
+    }
+
+    #[track_caller]
+    pub fn repair(&self) {
+        self.request("Drift Check Requested", json!({"repair": true}))
+            .ends(Outcome::Done, StackState::Ready);
+    }
+
+    /// Manifests, in which `REGION` and `STACK` stand for the scene's own.
+    pub fn manifests(&self, text: &str) -> String {
+        text.replace("REGION", self.region).replace("STACK", &self.stack)
     }
 
     /// The details of this stack's published events of one type, in order.

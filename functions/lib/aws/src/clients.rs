@@ -7,6 +7,8 @@ use std::time::Duration;
 use aws_config::retry::RetryConfig;
 use aws_config::timeout::TimeoutConfig;
 use aws_config::{Region, SdkConfig};
+use stackdrop_formats::lookup::Home;
+use stackdrop_model::schema::GLOBAL;
 
 /// A call that starts at the end of a step's working time must end before its function does.
 const LONGEST_CALL: Duration = Duration::from_secs(12);
@@ -17,13 +19,13 @@ macro_rules! clients {
         pub struct Aws {
             config: SdkConfig,
             pub region: String,
-            pub account: String,
+            pub home: Home,
             $($name: OnceLock<$sdk::Client>,)+
         }
 
         impl Aws {
-            fn new(config: SdkConfig, region: String, account: String) -> Self {
-                Self { config, region, account, $($name: OnceLock::new(),)+ }
+            fn new(config: SdkConfig, region: String, home: Home) -> Self {
+                Self { config, region, home, $($name: OnceLock::new(),)+ }
             }
 
             $(pub fn $name(&self) -> &$sdk::Client {
@@ -35,32 +37,41 @@ macro_rules! clients {
 
 clients! {
     autoscaling: aws_sdk_autoscaling,
+    dynamodb: aws_sdk_dynamodb,
     ec2: aws_sdk_ec2,
     elb: aws_sdk_elasticloadbalancingv2,
     iam: aws_sdk_iam,
     kms: aws_sdk_kms,
+    rds: aws_sdk_rds,
+    resource_groups: aws_sdk_resourcegroups,
     s3: aws_sdk_s3,
     secrets: aws_sdk_secretsmanager,
+    sqs: aws_sdk_sqs,
     ssm: aws_sdk_ssm,
 }
 
 impl Aws {
+    /// The ARN of something in this account and region.
+    pub fn arn(&self, service: &str, resource: &str) -> String {
+        self.home.arn(service, &self.region, resource)
+    }
+
     /// The same credentials and limits, in another region.
     pub fn in_region(&self, region: &str) -> Self {
         let config = self.config.to_builder().region(Region::new(region.to_owned())).build();
-        Self::new(config, region.to_owned(), self.account.clone())
+        Self::new(config, region.to_owned(), self.home.clone())
     }
 }
 
 pub struct Regions {
     config: SdkConfig,
-    account: String,
+    home: Home,
     built: Mutex<BTreeMap<(String, u32), Arc<Aws>>>,
 }
 
 impl Regions {
-    pub fn new(config: &SdkConfig, account: &str) -> Self {
-        Self { config: config.clone(), account: account.to_owned(), built: Mutex::default() }
+    pub fn new(config: &SdkConfig, home: &Home) -> Self {
+        Self { config: config.clone(), home: home.clone(), built: Mutex::default() }
     }
 
     pub fn for_reads(&self, region: &str) -> Arc<Aws> {
@@ -73,6 +84,7 @@ impl Regions {
     }
 
     fn with_attempts(&self, region: &str, attempts: u32) -> Arc<Aws> {
+        let region = if region == GLOBAL { &self.home.region } else { region };
         let build = || {
             let timeouts = TimeoutConfig::builder()
                 .connect_timeout(Duration::from_secs(4))
@@ -83,9 +95,7 @@ impl Regions {
                 .to_builder()
                 .retry_config(RetryConfig::standard().with_max_attempts(attempts))
                 .timeout_config(timeouts);
-            Arc::new(
-                Aws::new(config.build(), String::new(), self.account.clone()).in_region(region),
-            )
+            Arc::new(Aws::new(config.build(), String::new(), self.home.clone()).in_region(region))
         };
         let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
         built.entry((region.to_owned(), attempts)).or_insert_with(build).clone()

@@ -11,7 +11,7 @@ use stackdrop_engine::cloud::{Fault, FaultKind};
 #[derive(Debug)]
 pub struct AwsError(pub Fault);
 
-pub type Result<T = ()> = std::result::Result<T, AwsError>;
+pub type Result<T = (), E = AwsError> = std::result::Result<T, E>;
 
 impl From<AwsError> for Fault {
     fn from(error: AwsError) -> Self {
@@ -64,13 +64,15 @@ fn classify(status: u16, code: &str, message: &str) -> FaultKind {
     let has = |parts: &[&str]| parts.iter().any(|part| code.contains(part));
     let message = message.to_lowercase();
     let says = |parts: &[&str]| parts.iter().any(|part| message.contains(part));
-    // IAM's changes take a while to reach other services, which then give only a generic code.
+    // A new role or queue takes a while to reach other services, which then give only a generic code.
     let awaits_iam = has(&["ValidationError", "InvalidParameterValue", "MalformedPolicyDocument"])
         && says(&[
             "iam instance profile",
             "iaminstanceprofile",
             "service-linked role",
             "invalid principal",
+            "dead letter target does not exist",
+            "iam role arn value is invalid",
         ]);
     if status == 429 || has(&["Throttl", "RequestLimitExceeded", "TooManyRequests", "SlowDown"]) {
         FaultKind::Throttled
@@ -82,6 +84,8 @@ fn classify(status: u16, code: &str, message: &str) -> FaultKind {
             "ConcurrentModification",
             "ResourceContention",
             "OperationAborted",
+            "QueueDeletedRecently",
+            "ContinuousBackupsUnavailable",
             "InsufficientInstanceCapacity",
         ])
     {
@@ -91,13 +95,23 @@ fn classify(status: u16, code: &str, message: &str) -> FaultKind {
     } else if has(&["InvalidAMIID"]) {
         FaultKind::Refused
     } else if status == 404
-        || has(&["NotFound", "NoSuch", "NonExistent"])
+        || has(&["NotFound", "NoSuch", "NonExistent", "DoesNotExist"])
         || (code == "ValidationError" && says(&["not found"]))
     {
         FaultKind::NotFound
-    } else if has(&["DependencyViolation", "InUse", "DeleteConflict"]) {
+    } else if says(&["scheduled for deletion"])
+        || has(&[
+            "DependencyViolation",
+            "InUse",
+            "DeleteConflict",
+            "InvalidDBInstanceState",
+            "InvalidDBSubnetGroupState",
+        ])
+    {
         FaultKind::InUse
-    } else if has(&["Duplicate", "Already", "Subnet.Conflict"]) || says(&["has been taken"]) {
+    } else if has(&["Duplicate", "Already", "Subnet.Conflict", "ResourceExists", "QueueNameExists"])
+        || says(&["has been taken", "already exists"])
+    {
         FaultKind::Taken
     } else {
         FaultKind::Refused

@@ -1,16 +1,26 @@
 //! The AWS resource kinds. Each is one file, and one line in the registry below.
 
+#[macro_use]
+mod blocks;
+
+mod attributes;
 mod autoscaling;
 mod clients;
+mod dynamodb;
 mod ec2;
 mod elbv2;
 mod error;
 mod iam;
 mod kind;
+mod kms;
 mod lookup;
 mod policy;
+mod rds;
+mod resourcegroups;
 mod s3;
 mod secretsmanager;
+mod sqs;
+mod ssm;
 
 use std::collections::BTreeMap;
 
@@ -21,37 +31,58 @@ use stackdrop_formats::lookup::Home;
 use stackdrop_model::{Catalog, Observed};
 
 use crate::clients::Regions;
-use crate::kind::{AnyKind, erase};
+use crate::kind::{AnyKind, Aws, erase};
+use crate::s3::setting::Configured;
 pub use crate::s3::shared_bucket::location as bucket_location;
 
-fn registry() -> Vec<Box<dyn AnyKind>> {
+fn registry() -> Vec<Box<dyn AnyKind<Aws>>> {
     vec![
-        erase::<autoscaling::group::Group>(),
-        erase::<ec2::ebs_volume::Volume>(),
-        erase::<ec2::eip::Address>(),
-        erase::<ec2::instance::Instance>(),
-        erase::<ec2::internet_gateway::InternetGateway>(),
-        erase::<ec2::key_pair::KeyPair>(),
-        erase::<ec2::launch_template::LaunchTemplate>(),
-        erase::<ec2::nat_gateway::NatGateway>(),
-        erase::<ec2::route::Route>(),
-        erase::<ec2::route_table::RouteTable>(),
-        erase::<ec2::route_table_association::Association>(),
-        erase::<ec2::security_group::SecurityGroup>(),
-        erase::<ec2::security_group_rule::EgressRule>(),
-        erase::<ec2::security_group_rule::IngressRule>(),
-        erase::<ec2::subnet::Subnet>(),
-        erase::<ec2::vpc::Vpc>(),
-        erase::<elbv2::listener::Listener>(),
-        erase::<elbv2::load_balancer::LoadBalancer>(),
-        erase::<elbv2::target_group::TargetGroup>(),
-        erase::<iam::instance_profile::InstanceProfile>(),
-        erase::<iam::role::Role>(),
-        erase::<iam::role_policy::RolePolicy>(),
-        erase::<iam::service_linked_role::ServiceLinkedRole>(),
-        erase::<s3::object::Object>(),
-        erase::<s3::shared_bucket::SharedBucket>(),
-        erase::<secretsmanager::secret::Secret>(),
+        erase::<_, autoscaling::group::Group>(),
+        erase::<_, dynamodb::table::Table>(),
+        erase::<_, ec2::ebs_volume::Volume>(),
+        erase::<_, ec2::eip::Address>(),
+        erase::<_, ec2::instance::Instance>(),
+        erase::<_, ec2::internet_gateway::InternetGateway>(),
+        erase::<_, ec2::key_pair::KeyPair>(),
+        erase::<_, ec2::launch_template::LaunchTemplate>(),
+        erase::<_, ec2::nat_gateway::NatGateway>(),
+        erase::<_, ec2::network_interface::Interface>(),
+        erase::<_, ec2::route::Route>(),
+        erase::<_, ec2::route_table::RouteTable>(),
+        erase::<_, ec2::route_table_association::Association>(),
+        erase::<_, ec2::security_group::SecurityGroup>(),
+        erase::<_, ec2::security_group_rule::EgressRule>(),
+        erase::<_, ec2::security_group_rule::IngressRule>(),
+        erase::<_, ec2::subnet::Subnet>(),
+        erase::<_, ec2::vpc::Vpc>(),
+        erase::<_, elbv2::listener::Listener>(),
+        erase::<_, elbv2::load_balancer::LoadBalancer>(),
+        erase::<_, elbv2::target_group::TargetGroup>(),
+        erase::<_, iam::instance_profile::InstanceProfile>(),
+        erase::<_, iam::policy::ManagedPolicy>(),
+        erase::<_, iam::role::Role>(),
+        erase::<_, iam::role_policy::RolePolicy>(),
+        erase::<_, iam::role_policy_attachment::Attachment>(),
+        erase::<_, iam::service_linked_role::ServiceLinkedRole>(),
+        erase::<_, kms::alias::Alias>(),
+        erase::<_, kms::key::Key>(),
+        erase::<_, rds::instance::Database>(),
+        erase::<_, rds::subnet_group::SubnetGroup>(),
+        erase::<_, resourcegroups::group::Group>(),
+        erase::<_, s3::bucket::Bucket>(),
+        erase::<_, s3::object::Object>(),
+        erase::<_, s3::shared_bucket::SharedBucket>(),
+        erase::<_, secretsmanager::derived_secret::DerivedSecret>(),
+        erase::<_, secretsmanager::secret::Secret>(),
+        erase::<_, sqs::queue::Queue>(),
+        erase::<_, ssm::parameter::Parameter>(),
+        erase::<_, Configured<s3::acl::Acl>>(),
+        erase::<_, Configured<s3::encryption::Encryption>>(),
+        erase::<_, Configured<s3::ownership_controls::OwnershipControls>>(),
+        erase::<_, Configured<s3::policy::BucketPolicy>>(),
+        erase::<_, Configured<s3::public_access_block::PublicAccessBlock>>(),
+        erase::<_, Configured<s3::versioning::Versioning>>(),
+        erase::<_, Configured<s3::website::Website>>(),
     ]
 }
 
@@ -62,7 +93,7 @@ pub fn catalog() -> Catalog {
 /// One AWS account, in every region.
 pub struct AwsCloud {
     regions: Regions,
-    kinds: BTreeMap<&'static str, Box<dyn AnyKind>>,
+    kinds: BTreeMap<&'static str, Box<dyn AnyKind<Aws>>>,
     catalog: Catalog,
     home: Home,
 }
@@ -70,14 +101,14 @@ pub struct AwsCloud {
 impl AwsCloud {
     pub fn new(config: &SdkConfig, home: Home) -> Self {
         Self {
-            regions: Regions::new(config, &home.account),
+            regions: Regions::new(config, &home),
             kinds: registry().into_iter().map(|kind| (kind.schema().kind, kind)).collect(),
             catalog: catalog(),
             home,
         }
     }
 
-    fn kind(&self, scope: Scope) -> Result<&dyn AnyKind, Fault> {
+    fn kind(&self, scope: Scope) -> Result<&dyn AnyKind<Aws>, Fault> {
         self.kinds
             .get(scope.kind)
             .map(Box::as_ref)
@@ -96,15 +127,15 @@ impl Cloud for AwsCloud {
         scope: Scope<'_>,
         subjects: &[Subject],
     ) -> Result<Vec<Vec<Observed>>, Fault> {
-        Ok(self.kind(scope)?.read(&self.regions.for_reads(scope.region), subjects).await?)
+        self.kind(scope)?.read(&self.regions.for_reads(scope.region), subjects).await
     }
 
     async fn create(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<Vec<Created>, Fault> {
-        Ok(self.kind(scope)?.create(&self.regions.for_writes(scope.region), subjects).await?)
+        self.kind(scope)?.create(&self.regions.for_writes(scope.region), subjects).await
     }
 
     async fn finish(&self, scope: Scope<'_>, subject: &Subject) -> Result<(), Fault> {
-        Ok(self.kind(scope)?.finish(&self.regions.for_writes(scope.region), subject).await?)
+        self.kind(scope)?.finish(&self.regions.for_writes(scope.region), subject).await
     }
 
     async fn update(
@@ -113,13 +144,10 @@ impl Cloud for AwsCloud {
         subject: &Subject,
         update: &Update,
     ) -> Result<(), Fault> {
-        Ok(self
-            .kind(scope)?
-            .update(&self.regions.for_writes(scope.region), subject, update)
-            .await?)
+        self.kind(scope)?.update(&self.regions.for_writes(scope.region), subject, update).await
     }
 
     async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<(), Fault> {
-        Ok(self.kind(scope)?.delete(&self.regions.for_writes(scope.region), subjects).await?)
+        self.kind(scope)?.delete(&self.regions.for_writes(scope.region), subjects).await
     }
 }

@@ -9,7 +9,7 @@ use crate::AwsCloud;
 use crate::ec2::filter;
 use crate::kind::{AwsError, OrAbsent, owned};
 use crate::s3::shared_bucket::locate;
-use crate::secretsmanager::secret::describe;
+use crate::secretsmanager::{current_version, describe};
 
 #[async_trait]
 impl Lookup for AwsCloud {
@@ -152,7 +152,13 @@ impl Lookup for AwsCloud {
     }
 
     async fn secret(&self, region: &str, name: &str) -> Found<String> {
-        Ok(describe(&self.regions.for_reads(region), name).await?)
+        let secret = describe(&self.regions.for_reads(region), name).await?;
+        Ok(secret.as_ref().map(current_version))
+    }
+
+    async fn role(&self, name: &str) -> Found<()> {
+        let aws = self.regions.for_reads(&self.home.region);
+        Ok(aws.iam().get_role().role_name(name).send().await.or_absent()?.map(drop))
     }
 
     async fn policy(&self, region: &str, arn: &str) -> Found<()> {

@@ -2,13 +2,23 @@
 
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use stackdrop_model::value::text;
 
 /// A policy's JSON text, in one spelling of the many that AWS treats alike and may give back.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(from = "String")]
+#[serde(from = "Document")]
 pub struct Policy(String);
+
+/// The name tells readers that the field holds JSON.
+#[derive(Deserialize)]
+struct Document(String);
+
+impl From<Document> for Policy {
+    fn from(document: Document) -> Self {
+        document.0.into()
+    }
+}
 
 impl Policy {
     /// IAM returns documents URL-encoded.
@@ -27,6 +37,13 @@ impl From<String> for Policy {
         let Ok(mut document @ Value::Object(_)) = serde_json::from_str(&written) else {
             return Self(written);
         };
+        // SQS, S3 and KMS add this to a policy that has no version.
+        if let Some(parts) = document
+            .as_object_mut()
+            .filter(|parts| parts.get("Version").is_some_and(|version| version == "2008-10-17"))
+        {
+            parts.remove("Version");
+        }
         if let Some(statements) = document.get_mut("Statement") {
             *statements = set(statements.take(), statement).into();
         }
@@ -58,6 +75,7 @@ fn statement(mut statement: Value) -> Value {
     for (name, value) in parts {
         match name.as_str() {
             "Action" | "NotAction" | "Resource" | "NotResource" => texts(value, |text| text),
+            "Principal" | "NotPrincipal" if *value == "*" => *value = json!({"AWS": "*"}),
             "Principal" | "NotPrincipal" => {
                 members(value).for_each(|principals| texts(principals, account_of_root))
             }
@@ -81,7 +99,6 @@ fn account_of_root(principal: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-    use serde_json::json;
 
     use super::*;
 

@@ -1,13 +1,15 @@
 //! The names of what `infra/template.yaml` makes.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use aws_config::SdkConfig;
 use aws_config::timeout::TimeoutConfig;
-use stackdrop_engine::Ports;
+use stackdrop_aws::AwsCloud;
 use stackdrop_engine::cloud::Cloud;
-use stackdrop_engine::reader::Reader;
+use stackdrop_engine::{Engine, Ports};
+use stackdrop_formats::Formats;
 use stackdrop_formats::lookup::Home;
 
 use crate::{Bucket, Bus, Queues, SystemClock, Table};
@@ -53,18 +55,17 @@ impl Installation {
         Home { partition, account, region, bucket }
     }
 
-    pub fn ports(
-        &self,
-        config: &SdkConfig,
-        cloud: Arc<dyn Cloud>,
-        reader: Arc<dyn Reader>,
-    ) -> Ports {
+    /// The engine, on this installation. `promised` holds the secrets that a preview takes to exist.
+    pub fn engine(&self, config: &SdkConfig, promised: BTreeSet<String>) -> Engine {
+        let cloud = Arc::new(AwsCloud::new(config, self.home()));
+        let reader =
+            Arc::new(Formats { catalog: cloud.catalog().clone(), lookup: cloud.clone(), promised });
         // A connection that hangs should cost one retry, not the whole invocation.
         let timeouts = TimeoutConfig::builder()
             .connect_timeout(Duration::from_secs(4))
             .operation_attempt_timeout(Duration::from_secs(15));
         let config = config.to_builder().timeout_config(timeouts.build()).build();
-        Ports {
+        Engine::new(Ports {
             store: Arc::new(Table::new(&config, &self.table)),
             objects: Arc::new(Bucket::new(&config, &self.bucket)),
             queue: Arc::new(Queues::new(&config, self)),
@@ -73,6 +74,6 @@ impl Installation {
             cloud,
             reader,
             installation: self.bucket.clone(),
-        }
+        })
     }
 }

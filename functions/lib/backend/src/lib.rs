@@ -14,6 +14,8 @@ use stackdrop_engine::Error;
 use stackdrop_engine::ports::Clock;
 use stackdrop_model::Timestamp;
 
+pub use stackdrop_aws::catalog;
+
 pub use crate::bucket::Bucket;
 pub use crate::bus::{Bus, REQUEST_SOURCE};
 pub use crate::installation::Installation;

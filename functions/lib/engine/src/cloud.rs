@@ -4,8 +4,11 @@ use std::fmt;
 
 use async_trait::async_trait;
 use stackdrop_model::diff::Difference;
+use stackdrop_model::record::TOKEN_TAG;
 use stackdrop_model::schema::covers;
-use stackdrop_model::{Catalog, Fields, Observed, Outputs, Tags, Timestamp, value};
+use stackdrop_model::{
+    Catalog, Fields, Observed, Outputs, SecretRef, StackName, Tags, Timestamp, value,
+};
 
 /// What a failed call means for the next one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,9 +60,10 @@ impl fmt::Display for Fault {
 
 impl std::error::Error for Fault {}
 
-/// Resources of one kind in one region.
+/// One stack's resources of one kind in one region.
 #[derive(Clone, Copy, Debug)]
 pub struct Scope<'a> {
+    pub stack: &'a StackName,
     pub kind: &'a str,
     pub region: &'a str,
 }
@@ -76,6 +80,18 @@ pub struct Subject<Spec = Fields> {
     pub tags: Tags,
     /// When the step began, for a read that a step makes. Earlier failures are not this step's.
     pub since: Option<Timestamp>,
+    /// This step made it, so whatever its create did not set has the cloud's default.
+    pub is_new: bool,
+    /// It is deleted by the undo of the run that made it, so its own protection does not count.
+    pub is_undone: bool,
+    /// The tag to search for `token` in, if not the ownership tag.
+    pub search_tag: Option<&'static str>,
+}
+
+impl<Spec> Subject<Spec> {
+    pub fn search_tag(&self) -> &'static str {
+        self.search_tag.unwrap_or(TOKEN_TAG)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -158,4 +174,18 @@ pub trait Cloud: Send + Sync {
 
     /// Starts to delete the subjects, which share a batch key if there are several.
     async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<(), Fault>;
+}
+
+/// The installation's secrets, for a cloud that has no store of its own for them.
+#[async_trait]
+pub trait Vault: Send + Sync {
+    async fn reveal(&self, secret: &SecretRef) -> Result<String, Fault>;
+
+    /// The tags of a secret, if it exists.
+    async fn tags_of(&self, name: &str) -> Result<Option<Tags>, Fault>;
+
+    async fn create(&self, name: &str, value: &str, tags: &Tags) -> Result<(), Fault>;
+
+    /// Deletes it at once, so it is only for a secret that can be made again.
+    async fn erase(&self, name: &str) -> Result<(), Fault>;
 }

@@ -7,7 +7,7 @@ use stackdrop_model::planner::Survey;
 use stackdrop_model::settings::DriftPolicy;
 use stackdrop_model::status::{Drift, DriftState, Finding, Outcome, RequestKind};
 use stackdrop_model::value::{resolve_fields, text, to_json};
-use stackdrop_model::{ResourceId, Sighting, StackName, diff};
+use stackdrop_model::{ResourceId, Sighting, StackName, Verb, diff};
 
 use crate::advance::Moved;
 use crate::head::{Announcement, Draft, Head, Intent, MOST_LISTED, Request};
@@ -118,7 +118,8 @@ impl Engine {
             self.plan_or_empty(stack, head.deployed.as_ref()),
             self.records(stack)
         )?;
-        let surveyed = self.survey(head, &records, &Default::default()).await?;
+        let surveyed =
+            self.survey(head, &records, &deployed.deployment, &Default::default()).await?;
         let mut drift = self.compare(&deployed.deployment, &records, &surveyed.survey)?;
         let count = drift.findings.len();
         drift.findings.truncate(MOST_LISTED);
@@ -136,7 +137,8 @@ impl Engine {
         let output =
             |id: &ResourceId, name: &str| records.get(deployment.bindings.get(id)?)?.output(name);
         let mut drift = Drift { checked_at: Some(self.now()), ..Drift::default() };
-        for (id, resource) in &deployment.blueprint.graph.resources {
+        let resources = deployment.blueprint.graph.resources.iter();
+        for (id, resource) in resources.filter(|(_, resource)| !resource.handling.paused) {
             let schema = self.schema(&resource.kind)?;
             match survey.sightings.get(&deployment.bindings[id]) {
                 None | Some(Sighting::Missing) => {
@@ -156,12 +158,13 @@ impl Engine {
                     drift.findings.extend(
                         differences
                             .iter()
+                            .filter(|found| resource.handling.minds(found))
                             .map(|found| finding(id, &found.field, &found.after, &found.before)),
                     );
                 }
             }
         }
-        for stray in &survey.strays {
+        for stray in survey.strays.iter().filter(|stray| !deployment.tolerates(stray)) {
             let Some(parent) = stray
                 .links
                 .needs
@@ -171,6 +174,7 @@ impl Engine {
                         && matches!(survey.sightings.get(*key), Some(Sighting::Found(_)))
                 })
                 .and_then(|key| records.get(key))
+                .filter(|parent| parent.handling.allows(Verb::Update))
             else {
                 continue;
             };

@@ -110,6 +110,9 @@ pub struct Run {
     pub request: Option<String>,
     pub intent: Option<Intent>,
     pub plan: Option<String>,
+    /// The plan that was deployed when it began.
+    #[serde(default)]
+    pub replaces: Option<String>,
     pub makes_revision: bool,
     pub phase: Phase,
     pub pass: String,
@@ -179,6 +182,9 @@ pub struct Head {
     /// The companions that the last upload looked for, and their versions, if it was rejected.
     pub sought: BTreeMap<String, Option<String>>,
     pub belongings: BTreeSet<Belonging>,
+    /// The stacks that have ever referred to its resources.
+    #[serde(default)]
+    pub users: BTreeSet<StackName>,
     pub leftovers: Vec<Leftover>,
     /// When to try leftovers, or look for ghosts, again.
     pub cleanup_at: Option<Timestamp>,

@@ -1,17 +1,16 @@
 //! Tells the outside what the table says: the status object, history objects and events.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use stackdrop_model::pass::Phase;
-use stackdrop_model::plan::{Deployment, Records};
-use stackdrop_model::record::Stage;
-use stackdrop_model::status::{PlanStatus, ResourceState, ResourceStatus, Status};
+use stackdrop_model::status::{PlanStatus, Status};
 use stackdrop_model::value::resolve;
-use stackdrop_model::{Record, RecordKey, ResourceId, StackName};
+use stackdrop_model::{RecordKey, ResourceId, StackName};
 
 use crate::head::{Announcement, Head};
 use crate::ports::{ObjectInfo, Precondition};
+use crate::resource_status::View;
 use crate::{Engine, Error, Result, until_written};
 
 /// What each record's task is waiting for.
@@ -148,7 +147,15 @@ impl Engine {
             .iter()
             .filter_map(|(name, value)| Some((name.clone(), resolve(value, &output)?)));
         Ok(Status {
-            resources: resources(&in_view.deployment, &records, &waits, applying.is_some()),
+            resources: View {
+                deployment: &in_view.deployment,
+                records: &records,
+                waits: &waits,
+                drift: &head.drift,
+                applying: applying.is_some(),
+            }
+            .resources(),
+            secret_outputs: deployment.blueprint.secret_outputs.clone(),
             outputs: outputs.collect(),
             requests: head.requests.into_iter().rev().map(|request| request.status).collect(),
             stack: head.stack,
@@ -162,47 +169,4 @@ impl Engine {
             drift: head.drift,
         })
     }
-}
-
-fn resources(
-    deployment: &Deployment,
-    records: &Records,
-    waits: &Waits,
-    applying: bool,
-) -> Vec<ResourceStatus> {
-    let describe = |id: &ResourceId, record: &Record| {
-        let state = match record.stage {
-            _ if deployment.kept.contains(&record.key) => ResourceState::Kept,
-            _ if record.delete_sent.is_some()
-                || (!applying && deployment.doomed.contains(&record.key)) =>
-            {
-                ResourceState::Deleting
-            }
-            _ if record.is_settled() => ResourceState::Ready,
-            Stage::Ready => ResourceState::Updating,
-            _ if record.before.is_some() => ResourceState::Updating,
-            _ => ResourceState::Creating,
-        };
-        ResourceStatus {
-            id: id.clone(),
-            kind: record.kind.clone(),
-            physical_id: record.physical_id.clone(),
-            state,
-            waiting_for: waits.get(&record.key).cloned(),
-        }
-    };
-    let declared = deployment.bindings.iter().map(|(id, key)| match records.get(key) {
-        Some(record) => describe(id, record),
-        None => ResourceStatus {
-            id: id.clone(),
-            kind: deployment.blueprint.graph.resources[id].kind.clone(),
-            physical_id: None,
-            state: if applying { ResourceState::Pending } else { ResourceState::Missing },
-            waiting_for: None,
-        },
-    });
-    let bound: BTreeSet<_> = deployment.bindings.values().collect();
-    let others =
-        records.values().filter(|record| record.ghost.is_none() && !bound.contains(&record.key));
-    declared.chain(others.map(|record| describe(&record.id, record))).collect()
 }

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use stackdrop_model::graph::{Pins, Source};
-use stackdrop_model::{Blueprint, Diagnostic, StackName};
+use stackdrop_model::{Blueprint, Diagnostic, Record, StackName, Tags};
 
 use crate::{Error, Result};
 
@@ -45,11 +45,25 @@ pub fn companion_key(stack_key: &str, path: &str) -> Result<String, String> {
     Ok(parts.join("/"))
 }
 
+/// A resource of another stack, which a file may refer to.
+pub struct Offer {
+    pub record: Record,
+    pub labels: Tags,
+}
+
+#[async_trait]
+pub trait Neighbours: Send + Sync {
+    /// What the stack's current revision has. `None` if it has no revision in force.
+    async fn offers(&self, stack: &StackName) -> Result<Option<Vec<Offer>>>;
+}
+
 pub struct Input<'a> {
     pub stack: &'a StackName,
     pub bytes: &'a [u8],
     pub pins: &'a Pins,
+    pub source: &'a Source,
     pub companions: &'a dyn Companions,
+    pub neighbours: &'a dyn Neighbours,
 }
 
 #[derive(Debug)]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
 use stackdrop_model::graph::Belonging;
-use stackdrop_model::plan::Records;
+use stackdrop_model::plan::{Deployment, Records};
 use stackdrop_model::planner::Survey;
 use stackdrop_model::record::{Links, SETTLING, STACK_TAG, Stage};
 use stackdrop_model::{Condition, Observed, Record, Schema, Sighting, StackName, Timestamp, diff};
@@ -41,6 +41,7 @@ impl Engine {
         &self,
         head: &Head,
         records: &Records,
+        deployment: &Deployment,
         belongings: &BTreeSet<Belonging>,
     ) -> Result<Surveyed> {
         let given: Vec<_> = belongings
@@ -55,7 +56,7 @@ impl Engine {
         let now = self.now();
         let reads = groups.iter().map(|(&(kind, region), group)| async move {
             let subjects: Vec<_> = group.iter().map(|&record| Subject::from(record)).collect();
-            self.ports.cloud.read(Scope { kind, region }, &subjects).await
+            self.ports.cloud.read(Scope { stack: &head.stack, kind, region }, &subjects).await
         });
 
         let mut surveyed = Surveyed::default();
@@ -80,8 +81,11 @@ impl Engine {
                 surveyed.survey.sightings.insert(record.key.clone(), sighting);
             }
         }
-        let mut strays = self.strays(&head.stack, records, &surveyed.survey)?;
-        for stray in strays.iter().filter(|_| now < head.deletes_settled_at) {
+        let mut strays = self.strays(&head.stack, records, &surveyed.survey).await?;
+        for stray in strays
+            .iter()
+            .filter(|stray| now < head.deletes_settled_at && !deployment.tolerates(stray))
+        {
             let doubt =
                 format!("it lists {}, which the last run may have deleted", stray.describe());
             surveyed.survey.sightings.extend(
@@ -103,7 +107,12 @@ impl Engine {
     }
 
     /// What lies inside our resources and answers to no record.
-    fn strays(&self, stack: &StackName, records: &Records, survey: &Survey) -> Result<Vec<Record>> {
+    pub(crate) async fn strays(
+        &self,
+        stack: &StackName,
+        records: &Records,
+        survey: &Survey,
+    ) -> Result<Vec<Record>> {
         let seen = |record: &Record| match survey.sightings.get(&record.key) {
             Some(Sighting::Found(observed)) => Some(observed),
             _ => None,
@@ -118,8 +127,7 @@ impl Engine {
         // Until it is configured, a resource may hold defaults that its create has yet to remove.
         for parent in records.values().filter(|record| record.stage >= Stage::Configured) {
             for (kind, child) in seen(parent).into_iter().flat_map(|observed| &observed.children) {
-                let is_anothers =
-                    child.tags.get(STACK_TAG).is_some_and(|owner| owner != stack.as_str());
+                let is_anothers = child.tag(STACK_TAG).is_some_and(|owner| owner != stack.as_str());
                 if is_anothers || known.contains(&(*kind, &child.physical_id)) {
                     continue;
                 }
@@ -132,6 +140,7 @@ impl Engine {
                 });
             }
         }
+        self.drop_guests(stack, &mut strays).await?;
         strays.sort_by(|a, b| a.key.cmp(&b.key));
         Ok(strays)
     }

@@ -16,6 +16,10 @@ pub const FORMAT: u32 = 1;
 pub const STACKS: &str = "stacks";
 /// Lists the stacks that have work outstanding, and when to look at each.
 pub const DUE: &str = "due";
+/// Lists the stacks that have put a child inside a resource which they did not make.
+pub const GUESTS: &str = "guests";
+/// Holds the item that every plan which adopts must write.
+pub const ADOPTIONS: &str = "adoptions";
 pub const RECORD_PREFIX: &str = "resource#";
 
 impl Key {

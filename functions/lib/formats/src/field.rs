@@ -75,11 +75,63 @@ pub struct Field<'a> {
     pub at: Position,
     pub path: String,
     pub report: &'a Report,
+    /// Keys that are of no concern here.
+    skipped: &'static [&'static str],
 }
 
 impl<'a> Field<'a> {
     pub fn root(node: &'a Node, report: &'a Report) -> Self {
-        Self { node: Some(node), excused: false, at: node.at, path: String::new(), report }
+        Self {
+            node: Some(node),
+            excused: false,
+            at: node.at,
+            path: String::new(),
+            report,
+            skipped: &[],
+        }
+    }
+
+    pub fn absent(report: &'a Report) -> Self {
+        Self {
+            node: None,
+            excused: true,
+            at: Position::default(),
+            path: String::new(),
+            report,
+            skipped: &[],
+        }
+    }
+
+    /// The same place, as a document of its own.
+    pub fn rooted(&self) -> Self {
+        Self { path: String::new(), ..self.clone() }
+    }
+
+    pub fn without(self, skipped: &'static [&'static str]) -> Self {
+        Self { skipped, ..self }
+    }
+
+    pub fn node(&self) -> Option<&'a Node> {
+        self.node
+    }
+
+    /// One field of a map. Nothing is reported, whatever this is.
+    pub fn get(&self, name: &str) -> Self {
+        let entry = self.node.and_then(|node| node.get(name));
+        self.child(name, entry.map(|entry| &entry.value), entry.map_or(self.at, |entry| entry.at))
+    }
+
+    /// The text of a scalar. Nothing is reported, whatever this is.
+    pub fn peek(&self) -> Option<&'a str> {
+        match &self.node?.content {
+            Content::Scalar(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// It is there, and not null.
+    pub fn is_set(&self) -> bool {
+        self.node.is_some_and(|node| !matches!(node.content, Content::Null))
     }
 
     pub fn is_present(&self) -> bool {
@@ -118,7 +170,7 @@ impl<'a> Field<'a> {
             if self.path.is_empty() { name.to_owned() } else { format!("{}.{name}", self.path) };
         let excused =
             !self.node.is_some_and(|node| matches!(node.content, Content::Map(_) | Content::Null));
-        Self { node, excused, at, path, report: self.report }
+        Self { node, excused, at, path, report: self.report, skipped: &[] }
     }
 
     /// The entries of a map with keys of the user's choosing. A section left empty has none.
@@ -126,6 +178,7 @@ impl<'a> Field<'a> {
         match self.content() {
             Some(Content::Map(entries)) => entries
                 .iter()
+                .filter(|entry| !self.skipped.contains(&&*entry.key))
                 .map(|entry| (&*entry.key, self.child(&entry.key, Some(&entry.value), entry.at)))
                 .collect(),
             None | Some(Content::Null) => Vec::new(),
@@ -207,6 +260,22 @@ impl<'a> Field<'a> {
             Content::Map(_) => self.refuse("expected one value, not a map"),
         }
         None
+    }
+
+    /// A scalar as written, where null stands for no text.
+    pub fn text_or_empty(&self) -> Option<String> {
+        if self.is_set() { self.verbatim().map(|text| text.value) } else { Some(String::new()) }
+    }
+
+    /// Kubernetes keeps every number as a float, so `20.0` is one too.
+    pub fn whole_number(&self) -> Option<i64> {
+        let parse = |text: &str| {
+            text.strip_suffix(".0")
+                .unwrap_or(text)
+                .parse()
+                .map_err(|_| "expected a whole number".to_owned())
+        };
+        self.parsed(parse).map(|number| number.value)
     }
 
     /// A scalar that `parse` accepts. Its error says what was expected.

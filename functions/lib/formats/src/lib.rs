@@ -1,26 +1,35 @@
-//! Readers that turn users' files into one graph. Each reports every error at once, with positions.
+//! Readers that turn users' files into one graph, and a writer that turns it into Terraform files.
+//! Each reader reports every error at once, with positions.
 
+mod crossplane;
 mod field;
+pub mod local;
 pub mod lookup;
 mod management;
+mod ros;
 mod settings;
 mod stack_file;
 mod yaml;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use stackdrop_engine::reader::{Companions, Input, ReadError, Reader};
-use stackdrop_model::{Blueprint, Diagnostic};
+use stackdrop_engine::reader::{Input, ReadError, Reader};
+use stackdrop_model::{Blueprint, Catalog};
 
+pub use crate::crossplane::supported;
 use crate::field::Report;
 use crate::lookup::Lookup;
-use crate::stack_file::StackFile;
-pub use crate::yaml::decode;
+use crate::stack_file::{Contents, StackFile};
+pub use crate::yaml::{decode, text_at};
 
 /// Reads every format.
 pub struct Formats {
+    pub catalog: Catalog,
     pub lookup: Arc<dyn Lookup>,
+    /// The secrets that `apply` would store first, which a preview takes to exist.
+    pub promised: BTreeSet<String>,
 }
 
 #[async_trait]
@@ -31,15 +40,44 @@ impl Reader for Formats {
 
     async fn read(&self, input: Input<'_>) -> Result<Blueprint, ReadError> {
         let report = Report::default();
-        let Some(StackFile { service, settings, host }) = StackFile::parse(input.bytes, &report)
-        else {
-            return Err(ReadError::Invalid(report.into_errors()));
+        let documents = yaml::parse(input.bytes, &report);
+        let blueprint = match documents
+            .as_ref()
+            .and_then(|documents| StackFile::sort(documents, &report))
+        {
+            Some(StackFile { contents, settings }) => {
+                let read = match contents {
+                    Contents::Service(parsed) => {
+                        management::read(
+                            &parsed.0,
+                            &parsed.1,
+                            &input,
+                            self.lookup.as_ref(),
+                            &report,
+                        )
+                        .await?
+                    }
+                    Contents::Manifests(manifests) => manifests.read(self, &input, &report).await?,
+                    Contents::Template(template) => template.read(self, &input, &report).await?,
+                };
+                read.map(|blueprint| Blueprint { settings, ..blueprint })
+            }
+            None => None,
         };
-        let blueprint =
-            management::read(&service, &host, &input, self.lookup.as_ref(), &report).await?;
-        match blueprint {
-            Some(blueprint) => Ok(Blueprint { settings, ..blueprint }),
-            None => Err(ReadError::Invalid(report.into_errors())),
+        blueprint.ok_or_else(|| ReadError::Invalid(report.into_errors()))
+    }
+}
+
+impl Formats {
+    /// The current version of one of the installation's secrets.
+    async fn secret_version(&self, name: &str) -> lookup::Found<String> {
+        match self.promised.contains(name) {
+            true => Ok(self
+                .lookup
+                .secret(&self.lookup.home().region, name)
+                .await?
+                .or(Some("new".into()))),
+            false => self.lookup.secret(&self.lookup.home().region, name).await,
         }
     }
 }
@@ -50,39 +88,4 @@ pub fn is_companion(bytes: &[u8]) -> bool {
         .ok()
         .and_then(|text| serde_json::from_str::<serde_json::Value>(&text).ok());
     parsed.is_some_and(|json| json.get("apiVersion").is_none() && json.get("Resources").is_none())
-}
-
-/// Every error that can be found without the cloud.
-pub async fn validate(
-    bytes: &[u8],
-    companions: &dyn Companions,
-) -> Result<Vec<Diagnostic>, stackdrop_engine::Error> {
-    let report = Report::default();
-    if let Some(file) = StackFile::parse(bytes, &report) {
-        management::Attached::fetch(&file.service, &file.host, companions, &report).await?;
-    }
-    Ok(report.into_errors())
-}
-
-/// The local files that a stack file names, by paths relative to it.
-#[derive(Debug, Default, PartialEq)]
-pub struct Attachments {
-    /// These go to the bucket.
-    pub companions: Vec<String>,
-    /// These go to Secrets Manager, and never to the bucket.
-    pub secrets: Vec<SecretFile>,
-}
-
-#[derive(Debug, PartialEq)]
-pub struct SecretFile {
-    pub path: String,
-    /// Its name among the stack's secrets.
-    pub name: String,
-    pub region: String,
-    pub kms_key: String,
-}
-
-pub fn attachments(bytes: &[u8]) -> Attachments {
-    let file = StackFile::parse(bytes, &Report::default());
-    file.map(|file| management::attachments(&file.service, &file.host)).unwrap_or_default()
 }

@@ -12,6 +12,12 @@ pub struct Home {
     pub bucket: String,
 }
 
+impl Home {
+    pub fn arn(&self, service: &str, region: &str, resource: &str) -> String {
+        format!("arn:{}:{service}:{region}:{}:{resource}", self.partition, self.account)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct KmsKey {
     pub arn: String,
@@ -53,8 +59,10 @@ pub trait Lookup: Send + Sync {
     async fn parameter(&self, region: &str, name: &str) -> Found<String>;
     async fn image(&self, region: &str, id: &str) -> Found<Image>;
     async fn architectures(&self, region: &str, instance_type: &str) -> Found<Vec<String>>;
-    /// The secret's ARN.
+    /// The id of the secret's current version.
     async fn secret(&self, region: &str, name: &str) -> Found<String>;
+    async fn role(&self, name: &str) -> Found<()>;
+
     async fn policy(&self, region: &str, arn: &str) -> Found<()>;
     async fn bucket(&self, region: &str, name: &str) -> Found<Bucket>;
 }

@@ -1,56 +1,144 @@
-//! Tells a file's documents apart by their content.
+//! Tells a file's format from its documents.
 
 use stackdrop_model::diagnostic::nearest;
 use stackdrop_model::{Position, Settings};
 
+use crate::crossplane::{Manifests, items_of};
 use crate::field::{Field, Report};
 use crate::management::{HostSettings, Service};
-use crate::{settings, yaml};
+use crate::ros::Template;
+use crate::settings::{self, SettingsDocument};
+use crate::yaml::Node;
 
 const SERVICE: &str = "AWSManagementService";
+pub const NO_RESOURCES: &str = "the file declares no resources; to delete a stack, use destroy";
 
-pub struct StackFile {
-    pub service: Service,
-    pub settings: Option<Settings>,
-    pub host: HostSettings,
+pub enum Contents<'a> {
+    Service(Box<(Service, HostSettings)>),
+    Manifests(Manifests<'a>),
+    Template(Template<'a>),
 }
 
-impl StackFile {
+pub struct StackFile<'a> {
+    pub contents: Contents<'a>,
+    pub settings: Option<Settings>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sort {
+    Settings,
+    Service,
+    Template,
+    /// Anything else, which may be a manifest.
+    Other,
+}
+
+impl Sort {
+    pub fn of(document: &Field) -> Self {
+        match document.get("kind").peek() {
+            Some("Settings") => Self::Settings,
+            Some(SERVICE) => Self::Service,
+            None if ["ROSTemplateFormatVersion", "Resources"]
+                .iter()
+                .any(|key| document.get(key).is_present()) =>
+            {
+                Self::Template
+            }
+            _ => Self::Other,
+        }
+    }
+}
+
+impl<'a> StackFile<'a> {
     /// `None` if there is nothing to go on checking. Otherwise `report` may still hold errors.
-    pub fn parse(bytes: &[u8], report: &Report) -> Option<Self> {
-        let documents = yaml::parse(bytes, report)?;
-        let (mut service, mut settings, mut host) = (None, None, HostSettings::default());
-        for document in &documents {
-            let root = Field::root(document, report);
-            let at = document.get("kind").map_or(document.at, |entry| entry.at);
-            match document.text_at("kind") {
-                Some(SERVICE) if service.is_none() => service = Some(Service::parse(&root)),
-                Some("Settings") if settings.is_none() => {
-                    let document = settings::read(&root);
-                    for field in [document.uses, document.region, document.parameters].iter().filter(|field| field.is_present()) {
-                        field.refuse(format!("this setting does not apply to an {SERVICE}"));
-                    }
-                    host = HostSettings::parse(&document.management);
-                    settings = Some(document.settings);
+    pub fn sort(documents: &'a [Node], report: &'a Report) -> Option<Self> {
+        let (mut settings, mut whole, mut others) = (None::<SettingsDocument>, None, Vec::new());
+        for document in
+            documents.iter().flat_map(|document| items_of(&Field::root(document, report)))
+        {
+            let at = document.get("kind").at;
+            match Sort::of(&document) {
+                Sort::Settings if settings.is_none() => settings = Some(settings::read(&document)),
+                Sort::Settings => report.error(at, "a file may hold only one Settings document"),
+                Sort::Service if whole.is_some() => {
+                    report.error(at, format!("a file may hold only one {SERVICE} document"))
                 }
-                Some(kind @ (SERVICE | "Settings")) => report.error(at, format!("a file may hold only one {kind} document")),
-                Some(kind @ ("AWSCluster" | "AWSNodePool")) => report.error(
-                    at,
-                    format!("{kind} documents are run by Google's management software, which stackdrop does not install; remove this document"),
-                ),
-                Some(kind) => {
-                    let hint = nearest(kind, [SERVICE, "Settings"]).map_or_else(|| format!("this version reads {SERVICE} files"), |near| format!("did you mean `{near}`?"));
-                    report.error(at, format!("unknown kind `{kind}`; {hint}"));
+                Sort::Template if whole.is_some() => {
+                    report.error(at, "a file may hold only one template")
                 }
-                None => report.error(at, format!("this document has no `kind`; expected `kind: {SERVICE}`")),
+                sort @ (Sort::Service | Sort::Template) => whole = Some((sort, document)),
+                Sort::Other if is_misplaced(&document, report) => {}
+                Sort::Other => others.push(document),
             }
         }
-        if service.is_none() && report.is_clean() {
+        for other in others.iter().filter(|_| whole.is_some()) {
             report.error(
-                Position { line: 1, column: 1 },
-                "the file declares no resources; to delete a stack, use destroy",
+                other.get("kind").at,
+                "a file holds one format; move this document to a file of its own",
             );
         }
-        Some(Self { service: service?, settings, host })
+        let absent = Field::absent(report);
+        let [management, uses, region, parameters] =
+            settings.as_ref().map_or([&absent; 4], |given| {
+                [&given.management, &given.uses, &given.region, &given.parameters]
+            });
+        let (contents, format, unfit) = match whole {
+            Some((Sort::Service, document)) => {
+                let parsed = (Service::parse(&document), HostSettings::parse(management));
+                (
+                    Contents::Service(Box::new(parsed)),
+                    "an AWSManagementService",
+                    vec![uses, region, parameters],
+                )
+            }
+            Some((_, document)) => {
+                let template =
+                    Template { document, region: region.clone(), parameters: parameters.clone() };
+                (Contents::Template(template), "a ROS template", vec![management, uses])
+            }
+            None if others.is_empty() => {
+                if report.is_clean() {
+                    report.error(Position { line: 1, column: 1 }, NO_RESOURCES);
+                }
+                return None;
+            }
+            None => {
+                let uses = uses.items().iter().filter_map(Field::verbatim).collect();
+                (
+                    Contents::Manifests(Manifests { documents: others, uses }),
+                    "Crossplane manifests",
+                    vec![management, region, parameters],
+                )
+            }
+        };
+        for field in unfit.iter().filter(|field| field.is_present()) {
+            field.refuse(format!("this setting does not apply to {format}"));
+        }
+        Some(Self { contents, settings: settings.map(|document| document.settings) })
     }
+}
+
+/// Refuses what is plainly no manifest.
+fn is_misplaced(document: &Field, report: &Report) -> bool {
+    let kind = document.get("kind");
+    let is_googles = document
+        .get("apiVersion")
+        .peek()
+        .is_none_or(|version| version.contains("gke.io") || version.starts_with("stackdrop"));
+    let problem = match kind.peek() {
+        None => format!(
+            "this document has no `kind`; expected an {SERVICE}, a Crossplane manifest or a ROS template"
+        ),
+        Some(name @ ("AWSCluster" | "AWSNodePool")) if is_googles => {
+            format!(
+                "{name} documents are run by Google's management software, which stackdrop does not install; remove this document"
+            )
+        }
+        Some(name) => match nearest(name, [SERVICE, "Settings"]).filter(|_| is_googles) {
+            Some(near) => format!("unknown kind `{name}`; did you mean `{near}`?"),
+            None => return false,
+        },
+    };
+    report.error(kind.at, problem);
+    true
 }

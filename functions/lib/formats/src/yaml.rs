@@ -48,13 +48,6 @@ impl Node {
             _ => None,
         }
     }
-
-    pub fn text_at(&self, key: &str) -> Option<&str> {
-        match &self.get(key)?.value.content {
-            Content::Scalar(text) => Some(text),
-            _ => None,
-        }
-    }
 }
 
 /// UTF-8, or the encoding that a byte-order mark names.
@@ -264,4 +257,17 @@ fn entries(children: Vec<Node>, report: &Report) -> Vec<Entry> {
     }
     entries.extend(merged.into_iter().filter(|entry| seen.insert(entry.key.clone())));
     entries
+}
+
+/// The scalar that starts at a position.
+pub fn text_at(bytes: &[u8], at: Position) -> Option<String> {
+    fn search(node: &Node, at: Position) -> Option<String> {
+        match &node.content {
+            Content::Scalar(text) if node.at == at => Some(text.to_string()),
+            Content::List(items) => items.iter().find_map(|item| search(item, at)),
+            Content::Map(entries) => entries.iter().find_map(|entry| search(&entry.value, at)),
+            Content::Scalar(_) | Content::Null => None,
+        }
+    }
+    parse(bytes, &Report::default())?.iter().find_map(|document| search(document, at))
 }

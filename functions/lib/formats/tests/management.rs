@@ -6,12 +6,14 @@ use std::sync::{Arc, LazyLock};
 use async_trait::async_trait;
 use futures::executor::block_on;
 use serde_json::{Value, json};
-use stackdrop_engine::reader::{Companion, Companions, Input, ReadError, Reader};
+use stackdrop_engine::reader::{
+    Companion, Companions, Input, Neighbours, Offer, ReadError, Reader,
+};
 use stackdrop_formats::Formats;
 use stackdrop_formats::lookup::{Bucket, Found, Home, Image, KmsKey, Lookup, Subnet};
 use stackdrop_model::graph::{Pins, Source};
 use stackdrop_model::settings::{Approval, DriftPolicy};
-use stackdrop_model::{Blueprint, Graph, Settings};
+use stackdrop_model::{Blueprint, Graph, Settings, StackName};
 
 const EXAMPLE: &str = include_str!("../../../../events/examples/management-service.yaml");
 
@@ -69,6 +71,10 @@ impl Lookup for Account {
         Ok(Some(name.into()))
     }
 
+    async fn role(&self, _: &str) -> Found<()> {
+        Ok(Some(()))
+    }
+
     async fn policy(&self, _: &str, _: &str) -> Found<()> {
         Ok(Some(()))
     }
@@ -90,9 +96,31 @@ impl Companions for Account {
     }
 }
 
+#[async_trait]
+impl Neighbours for Account {
+    async fn offers(&self, _: &StackName) -> stackdrop_engine::Result<Option<Vec<Offer>>> {
+        Ok(None)
+    }
+}
+
 fn read_pinned(bytes: &[u8], pins: &Pins) -> Result<Blueprint, String> {
-    let input = Input { stack: &"prod".into(), bytes, pins, companions: &Account };
-    block_on(Formats { lookup: Arc::new(Account) }.read(input)).map_err(|error| match error {
+    let input = Input {
+        stack: &"prod".into(),
+        bytes,
+        pins,
+        source: &Source::default(),
+        companions: &Account,
+        neighbours: &Account,
+    };
+    block_on(
+        Formats {
+            catalog: Default::default(),
+            lookup: Arc::new(Account),
+            promised: Default::default(),
+        }
+        .read(input),
+    )
+    .map_err(|error| match error {
         ReadError::Invalid(errors) => errors.iter().map(|error| format!("{error}\n")).collect(),
         ReadError::Unavailable(why) => panic!("{why}"),
     })

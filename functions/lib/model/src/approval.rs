@@ -43,6 +43,10 @@ pub fn wait_for(plan: &Plan, circumstances: Circumstances) -> Wait {
                 }
                 Risk::DeletesData => always.push(format!("it deletes the data in {id}")),
                 Risk::RemakesLostData => always.push(format!("it makes {id} again, empty")),
+                Risk::Duplicates => always.push(format!(
+                    "it creates {id}, although {}",
+                    change.because.as_deref().unwrap_or_default()
+                )),
                 Risk::Irreversible => always.push(format!("its change to {id} cannot be undone")),
             }
         }

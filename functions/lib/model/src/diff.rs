@@ -8,6 +8,18 @@ use serde_json::Value;
 use crate::schema::covers;
 use crate::{Fields, Observed, Schema, value};
 
+/// The tags that the clouds, Crossplane and we ourselves add.
+const OTHERS_TAGS: [&str; 8] = [
+    "aws:*",
+    "acs:*",
+    "ack.aliyun.com",
+    "stackdrop:*",
+    "crossplane-kind",
+    "crossplane-name",
+    "crossplane-namespace",
+    "crossplane-providerconfig*",
+];
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Difference {
     pub field: String,
@@ -22,7 +34,7 @@ impl Difference {
     }
 
     pub fn grows(&self, schema: &Schema) -> bool {
-        self.before.is_number() && self.sizes(schema).is_some_and(|(before, after)| after > before)
+        self.sizes(schema).is_some_and(|(before, after)| after > before)
     }
 
     pub fn shrinks(&self, schema: &Schema) -> bool {
@@ -35,8 +47,13 @@ impl Difference {
             || self.shrinks(schema)
     }
 
-    fn sizes(&self, schema: &Schema) -> Option<(i64, i64)> {
-        self.before.as_i64().zip(self.after.as_i64()).filter(|_| covers(schema.grows, &self.field))
+    /// The numbers in each side, as far as both go, so that `1.34` is neither above nor below `1.34.1`.
+    fn sizes(&self, schema: &Schema) -> Option<(Vec<u64>, Vec<u64>)> {
+        let numbers = |side: &Value| -> Vec<u64> {
+            value::text(side).split(['.', '-']).filter_map(|part| part.parse().ok()).collect()
+        };
+        covers(schema.grows, &self.field)
+            .then(|| numbers(&self.before).into_iter().zip(numbers(&self.after)).unzip())
     }
 }
 
@@ -49,12 +66,11 @@ pub fn live_fields(
 ) -> Fields {
     let mut live = observed.fields.clone();
     for (name, value) in declared {
-        if !live.contains_key(name) || schema.unread.contains(&name.as_str()) {
-            live.insert(name.clone(), value.clone());
-        }
+        live.entry(name).or_insert_with(|| value.clone());
     }
-    if schema.tagged && !observed.tags_unseen {
-        live.insert("tags".into(), value::to_fields(&observed.tags).into());
+    schema.unread.iter().for_each(|path| copy(declared, &mut live, path));
+    if let Some(tags) = observed.tags.as_ref().filter(|_| schema.tagged) {
+        live.insert("tags".into(), value::to_fields(tags).into());
     }
     for name in schema.other_tags.iter().chain(&["tags"]) {
         if let Some(Value::Object(tags)) = live.get_mut(*name) {
@@ -67,8 +83,7 @@ pub fn live_fields(
 }
 
 fn is_ignored(key: &str, patterns: &[String]) -> bool {
-    key.starts_with("aws:")
-        || key.starts_with("stackdrop:")
+    OTHERS_TAGS.iter().any(|pattern| matches(pattern, key))
         || patterns.iter().any(|pattern| matches(pattern, key))
 }
 
@@ -147,6 +162,33 @@ pub fn roots(fields: &Fields, differences: &[Difference]) -> Fields {
     differences.iter().map(entry).collect()
 }
 
+/// The top-level fields of `live` that are not as in `applied`.
+pub fn unlike(live: &Fields, applied: &Fields) -> Fields {
+    let differs = |(name, value): &(&String, &Value)| applied.get(*name) != Some(value);
+    live.iter().filter(differs).map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+/// Copies a possibly nested field, in each item of any lists on the way to it.
+pub fn copy(from: &Fields, to: &mut Fields, path: &str) {
+    let is_map_key = from.contains_key(path) || to.contains_key(path);
+    let Some((outer, rest)) = path.split_once('.').filter(|_| !is_map_key) else {
+        match from.get(path) {
+            Some(value) => to.insert(path.into(), value.clone()),
+            None => to.remove(path),
+        };
+        return;
+    };
+    let pairs: Vec<_> = match (from.get(outer), to.get_mut(outer)) {
+        (Some(Value::Array(from)), Some(Value::Array(to))) => from.iter().zip(to).collect(),
+        (from, to) => Vec::from_iter(from.zip(to)),
+    };
+    for pair in pairs {
+        if let (Value::Object(from), Value::Object(to)) = pair {
+            copy(from, to, rest);
+        }
+    }
+}
+
 /// Sets a possibly nested field, if what holds it exists.
 pub fn set(fields: &mut Fields, path: &str, value: Value) {
     match path.split_once('.') {
@@ -193,7 +235,7 @@ mod tests {
         let declared = to_fields(json!({"tags": {"backup-b": "1"}}));
         let live = live_fields(
             &DISK,
-            &Observed { tags, ..Observed::default() },
+            &Observed { tags: Some(tags), ..Observed::default() },
             &declared,
             &["backup-*".into()],
         );

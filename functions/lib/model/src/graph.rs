@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Fields, Position, ResourceId, Settings, value};
+use crate::{
+    Diagnostic, Fields, Handling, Position, RecordKey, ResourceId, SecretRef, Settings, StackName,
+    Tags, value,
+};
 
 pub const MOST_RESOURCES: usize = 5000;
 
@@ -16,6 +19,19 @@ pub struct Resource {
     pub fields: Fields,
     /// Resources that must exist first although no field refers to them.
     pub after: BTreeSet<ResourceId>,
+    #[serde(default, skip_serializing_if = "Handling::is_default")]
+    pub handling: Handling,
+}
+
+/// A Crossplane manifest. Most stand for the one resource that has their id.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Object {
+    pub kind: String,
+    pub labels: Tags,
+    /// The resources that it became, if it is not one itself.
+    pub parts: Vec<ResourceId>,
+    /// What such a manifest says, for the status.
+    pub fields: Fields,
 }
 
 impl Resource {
@@ -32,26 +48,41 @@ impl Resource {
 pub struct Graph {
     pub resources: BTreeMap<ResourceId, Resource>,
     pub outputs: BTreeMap<String, Value>,
+    #[serde(default)]
+    pub objects: BTreeMap<ResourceId, Object>,
+}
+
+/// Why a graph has no order, and a resource to blame.
+#[derive(Debug)]
+pub struct Disorder {
+    pub id: ResourceId,
+    pub message: String,
 }
 
 impl Graph {
     /// Every id, after all that it depends on.
-    pub fn order(&self) -> Result<Vec<&ResourceId>, String> {
+    pub fn order(&self) -> Result<Vec<&ResourceId>, Disorder> {
         let ids: Vec<_> = self.resources.keys().collect();
         let mut waits = Vec::with_capacity(ids.len());
         for (id, resource) in &self.resources {
             let find = |(other, _): (ResourceId, _)| {
-                ids.binary_search(&&other)
-                    .map_err(|_| format!("{id} refers to {other}, which is not declared"))
+                ids.binary_search(&&other).map_err(|_| Disorder {
+                    id: id.clone(),
+                    message: format!("{id} refers to {other}, which is not declared"),
+                })
             };
             waits.push(resource.dependencies().map(find).collect::<Result<Vec<_>, _>>()?);
         }
-        let (order, circular) = sort_topologically(&waits);
-        if circular.is_empty() {
+        let (order, held_up) = sort_topologically(&waits);
+        if held_up.is_empty() {
             return Ok(order.into_iter().map(|index| ids[index]).collect());
         }
-        let names: Vec<_> = circular.into_iter().map(|index| ids[index].as_str()).collect();
-        Err(format!("these resources wait for each other: {}", names.join(", ")))
+        let cycle: Vec<_> = cycle_among(&waits, &held_up).iter().map(|&index| ids[index]).collect();
+        let names: Vec<_> = cycle.iter().chain(cycle.first()).map(|id| id.as_str()).collect();
+        Err(Disorder {
+            id: cycle[0].clone(),
+            message: format!("these resources form a cycle: {}", names.join(" -> ")),
+        })
     }
 }
 
@@ -74,6 +105,17 @@ pub(crate) fn sort_topologically(waits: &[Vec<usize>]) -> (Vec<usize>, Vec<usize
         }
     }
     (order, (0..waits.len()).filter(|&node| unmet[node] > 0).collect())
+}
+
+/// One of the cycles that hold up some nodes, each node waiting for the next.
+pub(crate) fn cycle_among(waits: &[Vec<usize>], held_up: &[usize]) -> Vec<usize> {
+    let onward = |&node: &usize| {
+        waits[node].iter().copied().find(|earlier| held_up.binary_search(earlier).is_ok())
+    };
+    // After this many moves the walk is on a cycle.
+    let mut walk = std::iter::successors(held_up.first().copied(), onward).skip(held_up.len());
+    let start = walk.next();
+    start.into_iter().chain(walk.take_while(|&node| Some(node) != start)).collect()
 }
 
 /// One version of an object in the upload bucket.
@@ -112,9 +154,21 @@ pub struct Blueprint {
     pub companions: Vec<Source>,
     /// Where `<id>` and `<id>.<field>` were written, for errors found while planning.
     pub origins: BTreeMap<String, Position>,
+    /// The records of other stacks whose outputs the graph holds.
+    #[serde(default)]
+    pub borrowed: BTreeMap<StackName, BTreeSet<RecordKey>>,
+    /// The outputs that are secret, and the names of their secrets.
+    #[serde(default)]
+    pub secret_outputs: BTreeMap<String, SecretRef>,
 }
 
 impl Blueprint {
+    /// An error about a resource, placed at one of its fields if we know where that is.
+    pub fn blame(&self, id: &ResourceId, field: &str, message: &str) -> Diagnostic {
+        let at = self.origins.get(&format!("{id}.{field}")).or(self.origins.get(id.as_str()));
+        Diagnostic { message: format!("{id}: {message}"), at: at.copied() }
+    }
+
     pub fn settings(&self) -> Settings {
         self.settings.clone().unwrap_or_default()
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::diff::Difference;
 use crate::record::Links;
 use crate::schema::covers;
-use crate::{Blueprint, Record, RecordKey, Resource, ResourceId, Schema};
+use crate::{Blueprint, Fields, Record, RecordKey, Resource, ResourceId, Schema};
 
 pub type Bindings = BTreeMap<ResourceId, RecordKey>;
 pub type Records = BTreeMap<RecordKey, Record>;
@@ -21,6 +21,39 @@ pub struct Deployment {
     pub kept: BTreeSet<RecordKey>,
     /// To be deleted after the commit. One that is still recorded later is a leftover.
     pub doomed: BTreeSet<RecordKey>,
+    /// Those of `doomed` whose records go while their resources stay.
+    #[serde(default)]
+    pub released: BTreeSet<RecordKey>,
+    /// Unrecorded children that are no drift: they came with an adopted parent, or were released.
+    #[serde(default)]
+    pub tolerated: BTreeSet<(String, String)>,
+    /// What each adopted resource had where its file says nothing.
+    #[serde(default)]
+    pub inherited: BTreeMap<RecordKey, Fields>,
+}
+
+impl Deployment {
+    pub fn tolerates(&self, stray: &Record) -> bool {
+        stray
+            .physical_id
+            .clone()
+            .is_some_and(|id| self.tolerated.contains(&(stray.kind.clone(), id)))
+    }
+}
+
+/// The keys of some records, and of all that they reach by one sort of link.
+pub fn with_all_they<'a>(
+    reach: fn(&Links) -> &BTreeSet<RecordKey>,
+    first: impl IntoIterator<Item = &'a Record>,
+    records: &'a Records,
+) -> BTreeSet<RecordKey> {
+    let (mut pending, mut found) = (Vec::from_iter(first), BTreeSet::new());
+    while let Some(record) = pending.pop() {
+        if found.insert(record.key.clone()) {
+            pending.extend(reach(&record.links).iter().filter_map(|key| records.get(key)));
+        }
+    }
+    found
 }
 
 /// The records that `resource` depends on, under `bindings`.
@@ -40,6 +73,7 @@ pub fn links(schema: &Schema, resource: &Resource, bindings: &Bindings) -> Links
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
     Create,
+    Adopt,
     Update,
     Replace,
     Delete,
@@ -58,6 +92,8 @@ pub enum Risk {
     DeletesData,
     RemakesLostData,
     Irreversible,
+    /// The change gives its reason.
+    Duplicates,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -108,7 +144,8 @@ pub struct Plan {
     pub delete_first: BTreeSet<RecordKey>,
     /// Doomed things that have no record yet.
     pub strays: Vec<Record>,
-    /// Doomed records are dropped, and their resources left alone.
-    pub forgets: bool,
+    /// The first records of the resources that it takes over.
+    #[serde(default)]
+    pub adopted: Records,
     pub notes: Vec<String>,
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Fields, Identity, Outputs, RecordKey, ResourceId, RunId, Tags, Timestamp};
+use crate::{
+    Fields, Handling, Identity, Outputs, RecordKey, ResourceId, RunId, Schema, Tags, Timestamp,
+};
 
 /// The tag that names a resource's stack.
 pub const STACK_TAG: &str = "stackdrop:stack";
@@ -74,6 +76,18 @@ pub struct Record {
     /// When the last update was made and the values that it overwrote, which a stale read shows.
     pub overwritten: Option<(Timestamp, Fields)>,
     pub ghost: Option<Ghost>,
+    /// As last applied, so that a resource which has left its file is still handled as it said.
+    #[serde(default, skip_serializing_if = "Handling::is_default")]
+    pub handling: Handling,
+    /// It existed before the run in `made_by` took it over.
+    #[serde(default)]
+    pub adopted: bool,
+    /// Its create failed, so it holds no data and is of no use.
+    #[serde(default)]
+    pub stillborn: bool,
+    /// The fields in which the last read differed from `applied`, such as those that the cloud chose.
+    #[serde(default)]
+    pub seen: Fields,
 }
 
 /// Marks the record of a create that seemed not to happen. Whatever turns up for it is a twin.
@@ -90,6 +104,20 @@ impl Record {
             "id" => self.physical_id.clone(),
             _ => self.outputs.get(name).cloned(),
         }
+    }
+
+    /// Its kind, region and physical id.
+    pub fn place(&self) -> Option<(String, String, String)> {
+        Some((self.kind.clone(), self.region.clone(), self.physical_id.clone()?))
+    }
+
+    /// Whether it is this stack's, and not only looked at.
+    pub fn is_owned(&self) -> bool {
+        !(self.adopted && self.handling.only_observes())
+    }
+
+    pub fn holds_data(&self, schema: &Schema) -> bool {
+        schema.holds_data && !self.stillborn
     }
 
     /// False only while every create has plainly failed.
@@ -112,7 +140,7 @@ impl Record {
         let same_resource = self.physical_id.as_ref() == Some(&observed.physical_id)
             && self.outputs.get(UNIQUE_ID) == observed.outputs.get(UNIQUE_ID);
         matches!(identity, Identity::Child | Identity::Shared)
-            || observed.tags.get(TOKEN_TAG) == Some(&self.token)
+            || observed.tag(TOKEN_TAG) == Some(&self.token)
             || same_resource
     }
 
@@ -142,13 +170,18 @@ pub struct Observed {
     pub physical_id: String,
     /// Canonical, without `tags`. A field that is left out cannot be seen yet.
     pub fields: Fields,
-    pub tags: Tags,
-    /// The tags were not read. Only a resource that is pending may say so.
-    pub tags_unseen: bool,
+    /// `None` if they were not read, as only a resource that is pending may say.
+    pub tags: Option<Tags>,
     pub outputs: Outputs,
     pub condition: Condition,
     /// What is inside it, with kinds: a group's rules, a table's routes, a role's policies.
     pub children: Vec<(&'static str, Observed)>,
+}
+
+impl Observed {
+    pub fn tag(&self, key: &str) -> Option<&String> {
+        self.tags.as_ref()?.get(key)
+    }
 }
 
 /// The result of looking for a recorded resource.

@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::{Fields, value};
+use crate::manifest::Manifest;
+use crate::{Fields, Shape, value};
+
+/// The region of a kind that has none.
+pub const GLOBAL: &str = "global";
 
 /// How a resource is found again when the reply to its create is lost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +53,18 @@ pub struct Schema {
     pub identity: Identity,
     pub tagged: bool,
     pub holds_data: bool,
+    /// It has no region.
+    pub global: bool,
+    /// For a child, the field that names what it is inside.
+    pub parent: Option<&'static str>,
+    /// A child that its parent always has. A delete puts its default back.
+    pub resets: bool,
+    /// What the user should know of one that has been deleted.
+    pub after_delete: Option<&'static str>,
+    /// `None` for a kind that only a format's expansion makes.
+    pub manifest: Option<Manifest>,
+    /// Its type in Terraform's AWS provider.
+    pub terraform: Option<&'static str>,
     /// Changing one of these takes a new resource.
     pub replaces: Paths,
     /// The same, except that one which is unset can be set in place.
@@ -59,7 +75,7 @@ pub struct Schema {
     pub unread: Paths,
     /// These say where to find something, and are never compared.
     pub uncompared: Paths,
-    /// Numbers that can rise in place and never fall.
+    /// Numbers and versions that can rise in place and never fall.
     pub grows: Paths,
     /// Maps of tags other than `tags`.
     pub other_tags: Paths,
@@ -79,6 +95,8 @@ pub struct Schema {
     pub seconds_to_ready: u32,
     pub seconds_to_go: u32,
     pub pace: Pace,
+    /// Its fields other than `tags`.
+    pub shape: fn() -> Shape,
     /// Checks fields other than `tags`, fills in defaults, and gives equal meanings one spelling.
     pub normalize: fn(Fields) -> Result<Fields, String>,
 }
@@ -91,6 +109,12 @@ impl Schema {
             identity,
             tagged: true,
             holds_data: false,
+            global: false,
+            parent: None,
+            resets: false,
+            after_delete: None,
+            manifest: None,
+            terraform: None,
             replaces: &[],
             replaces_once_set: &[],
             computed: &[],
@@ -107,8 +131,14 @@ impl Schema {
             seconds_to_ready: 0,
             seconds_to_go: 0,
             pace: Pace::new(50, 5.0),
+            shape: || Shape::Block(Vec::new()),
             normalize: Ok,
         }
+    }
+
+    /// A kind that is found inside `parent`, and has no tags.
+    pub const fn child(kind: &'static str, parent: &'static str) -> Self {
+        Self { tagged: false, parent: Some(parent), ..Self::new(kind, Identity::Child) }
     }
 
     /// Resolved fields in the form in which they are compared and recorded.
@@ -130,7 +160,7 @@ impl Schema {
 }
 
 /// The values of some fields, as one string.
-pub(crate) fn pick(fields: &Fields, names: Paths) -> String {
+pub fn pick(fields: &Fields, names: Paths) -> String {
     let values: Vec<Option<&Value>> = names.iter().map(|name| fields.get(*name)).collect();
     value::to_json(&values)
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::graph::Source;
 use crate::plan::Change;
-use crate::{Diagnostic, ResourceId, StackName, Timestamp, value};
+use crate::{Diagnostic, Fields, ResourceId, SecretRef, StackName, Timestamp, value};
 
 macro_rules! words {
     ($($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),+ $(,)? })+) => {$(
@@ -55,7 +55,7 @@ words! {
         Superseded,
         Failed,
     }
-    ResourceState { #[default] Pending, Creating, Updating, Ready, Deleting, Kept, Missing }
+    ResourceState { #[default] Pending, Creating, Updating, Ready, Deleting, Kept, Missing, Paused, Failed }
     DriftState { #[default] NotChecked, InSync, Drifted, Unknown }
 }
 
@@ -80,6 +80,9 @@ pub struct Status {
     pub resources: Vec<ResourceStatus>,
     pub leftovers: Vec<Leftover>,
     pub outputs: BTreeMap<String, serde_json::Value>,
+    /// Where the outputs that are secret can be read.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub secret_outputs: BTreeMap<String, SecretRef>,
     pub notes: Vec<String>,
     pub drift: Drift,
 }
@@ -116,7 +119,7 @@ pub struct PlanStatus {
     pub notes: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ResourceStatus {
     pub id: ResourceId,
@@ -126,6 +129,22 @@ pub struct ResourceStatus {
     /// Why a run has not finished with it yet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waiting_for: Option<String>,
+    /// For a Crossplane manifest: its fields and outputs, as a run last read them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at_provider: Option<Fields>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<ResourceCondition>,
+}
+
+/// Crossplane's `Ready` or `Synced`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ResourceCondition {
+    pub r#type: String,
+    /// `True` or `False`.
+    pub status: String,
+    pub reason: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
 }
 
 /// A resource that should be gone and is not.

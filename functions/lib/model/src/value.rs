@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::ResourceId;
+use crate::{Position, ResourceId};
 
 pub type Fields = serde_json::Map<String, Value>;
 pub type Outputs = BTreeMap<String, String>;
@@ -16,6 +16,16 @@ pub type Tags = BTreeMap<String, String>;
 
 /// Stands, in a plan, for a value that a run has yet to produce.
 pub const UNKNOWN: &str = "(known after apply)";
+
+/// Says where a secret is. Only the call that needs the value fetches it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum SecretRef {
+    /// In Secrets Manager. The version is there so that a new value is a change.
+    Stored { name: String, version: Option<String> },
+    /// In an uploaded file.
+    Written { key: String, version: String, at: Position },
+}
 
 /// An output of another resource. Every resource has the output `id`.
 pub fn output(resource: &str, name: &str) -> Value {
@@ -32,13 +42,13 @@ pub fn json_text(document: Value) -> Value {
     json!({"$json": [document]})
 }
 
-enum Expression<'a> {
+pub enum Expression<'a> {
     Output(&'a str, &'a str),
     Join(&'a [Value]),
     JsonText(&'a Value),
 }
 
-fn expression(value: &Value) -> Option<Expression<'_>> {
+pub fn expression(value: &Value) -> Option<Expression<'_>> {
     let (name, arguments) = value.as_object().filter(|map| map.len() == 1)?.iter().next()?;
     match (name.as_str(), arguments.as_array()?.as_slice()) {
         ("$ref", [Value::String(resource), Value::String(name)]) => {
@@ -58,6 +68,11 @@ pub fn references(value: &Value) -> Vec<ResourceId> {
         (_, Value::Object(map)) => map.values().flat_map(references).collect(),
         _ => Vec::new(),
     }
+}
+
+/// Fields as far as they are known before any resource exists.
+pub fn with_unknowns(fields: &Fields) -> Fields {
+    resolve_fields(fields, &|_, _| Some(UNKNOWN.into())).unwrap_or_default()
 }
 
 /// Evaluates every expression, taking outputs from `lookup`. `None` if an output is lacking.

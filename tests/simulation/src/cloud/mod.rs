@@ -86,7 +86,7 @@ impl Thing {
         Some(Observed {
             physical_id: self.id.clone(),
             fields: state.fields.clone(),
-            tags: state.tags.clone(),
+            tags: Some(state.tags.clone()),
             outputs: self.outputs(state),
             condition,
             ..Observed::default()

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use aws_sdk_autoscaling::primitives::DateTime;
 use aws_sdk_autoscaling::types::{
-    AutoScalingGroup, InstanceRefreshStatus as Refresh, LifecycleState, RefreshPreferences,
+    AutoScalingGroup, InstanceRefreshStatus as Refresh, LifecycleState,
     ScalingActivityStatusCode as Activity,
 };
 use stackdrop_model::Timestamp;
 
-use super::group::{Template, describe};
+use super::group::{Group, describe};
+use super::policies;
 use crate::ec2::launch_template::{self, LaunchTemplate};
 use crate::ec2::{self, instance};
 use crate::kind::*;
@@ -85,17 +86,23 @@ pub async fn condition(
 /// changed, it retags them instead.
 pub async fn bring_up_to_date(
     aws: &Aws,
-    name: &str,
-    templates: [&Template; 2],
-    subnets: &BTreeSet<String>,
+    live: &Group,
+    spec: &Group,
+    how: &policies::Refresh,
 ) -> Result {
+    let (name, subnets) = (&spec.name, &spec.vpc_zone_identifier);
+    let template = |group: &Group| {
+        group.launch_template.clone().and_then(|template| Some((template.id?, template.version)))
+    };
+    let Some((old, new)) = template(live).zip(template(spec)) else {
+        return refresh(aws, name, how).await;
+    };
     let launches = |id: String, version: Option<String>| async move {
         Ok(launch_template::version(aws, &id, version.as_deref().unwrap_or("$Default"))
             .await?
             .map(|(_, data)| data))
     };
-    let mut data =
-        each(templates, |template| launches(template.id.clone(), template.version.clone())).await?;
+    let mut data = each([old, new], |(id, version)| launches(id, version)).await?;
     let wanted = data
         .pop()
         .flatten()
@@ -120,11 +127,11 @@ pub async fn bring_up_to_date(
     let is_current = origins
         .iter()
         .all(|origin| origin.as_ref().is_some_and(|origin| origin.launches_same_as(&wanted)))
-        && instances
-            .iter()
-            .all(|instance| instance.subnet_id().is_none_or(|subnet| subnets.contains(subnet)));
+        && instances.iter().all(|instance| {
+            instance.subnet_id().is_none_or(|subnet| subnets.is_empty() || subnets.contains(subnet))
+        });
     if !is_current {
-        return refresh(aws, name).await;
+        return refresh(aws, name, how).await;
     }
     let earlier: Vec<_> = data.into_iter().chain(origins).flatten().collect();
     let interfaces = instances
@@ -156,18 +163,13 @@ fn retag(resource_type: &str, earlier: &[LaunchTemplate], wanted: &LaunchTemplat
     Retag { set, remove: Vec::from_iter(dropped) }
 }
 
-async fn refresh(aws: &Aws, name: &str) -> Result {
-    // The old instance goes first, so that it lets go of any volume that the new one attaches.
-    let preferences = RefreshPreferences::builder()
-        .min_healthy_percentage(0)
-        .max_healthy_percentage(100)
-        .instance_warmup(0)
-        .build();
+pub async fn refresh(aws: &Aws, name: &str, how: &policies::Refresh) -> Result {
     let started = aws
         .autoscaling()
         .start_instance_refresh()
         .auto_scaling_group_name(name)
-        .preferences(preferences)
+        .strategy(how.strategy.put())
+        .set_preferences(how.preferences.put())
         .send()
         .await;
     let Err(AwsError(fault)) = started.map_err(AwsError::from) else { return Ok(()) };

@@ -2,3 +2,5 @@
 
 pub mod group;
 mod launches;
+mod policies;
+mod tags;

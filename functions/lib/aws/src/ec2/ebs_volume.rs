@@ -1,10 +1,8 @@
 //! `ec2/EBSVolume`
 
-use async_trait::async_trait;
 use aws_sdk_ec2::types::{self as sdk, ResourceType, VolumeState as State, VolumeType};
-use serde::{Deserialize, Serialize};
 
-use super::{by_id_or_token, read_tags, tagged};
+use super::{by_id_or_token, filters, read_tags, tagged};
 use crate::kind::*;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -16,6 +14,10 @@ pub struct Volume {
     iops: Option<i32>,
     encrypted: Option<bool>,
     kms_key_id: Option<String>,
+    throughput: Option<i32>,
+    snapshot_id: Option<String>,
+    multi_attach_enabled: bool,
+    final_snapshot: Option<bool>,
 }
 
 /// A volume's IOPS, if its type lets one choose them.
@@ -25,39 +27,54 @@ pub fn chosen_iops(volume: &sdk::Volume) -> Option<i32> {
     })
 }
 
-/// The type, size and IOPS of a volume.
-pub type Shape<'a> = (&'a Option<String>, Option<i32>, Option<i32>);
+/// What can change in a volume while it is in use.
+#[derive(PartialEq)]
+pub struct Shape {
+    pub kind: Option<String>,
+    pub size: Option<i32>,
+    pub iops: Option<i32>,
+    pub throughput: Option<i32>,
+}
 
 /// EC2 allows few modifications a day, so one that would change nothing is not sent.
-pub async fn reshape(
-    aws: &Aws,
-    id: &str,
-    live: Shape<'_>,
-    (kind, size, iops): Shape<'_>,
-) -> Result {
-    let size = size.max(live.1);
-    if (kind, size, iops.or(live.2)) != live {
-        aws.ec2()
-            .modify_volume()
-            .volume_id(id)
-            .set_volume_type(choice(kind))
-            .set_size(size)
-            .set_iops(iops)
-            .send()
-            .await?;
+pub async fn reshape(aws: &Aws, id: &str, live: Shape, wanted: Shape) -> Result {
+    let Shape { kind, size, iops, throughput } = wanted;
+    let size = size.max(live.size);
+    let outcome = Shape {
+        kind: kind.clone().or(live.kind.clone()),
+        size,
+        iops: iops.or(live.iops),
+        throughput: throughput.or(live.throughput),
+    };
+    if outcome != live {
+        let call =
+            aws.ec2().modify_volume().volume_id(id).set_volume_type(kind.put()).set_size(size);
+        call.set_iops(iops).set_throughput(throughput).send().await?;
     }
     Ok(())
 }
 
 #[async_trait]
-impl Kind for Volume {
+impl Kind<Aws> for Volume {
     const SCHEMA: Schema = Schema {
         holds_data: true,
-        replaces: &["availabilityZone", "encrypted", "kmsKeyId"],
-        computed: &["type", "size", "iops", "encrypted", "kmsKeyId"],
+        replaces: &[
+            "availabilityZone",
+            "encrypted",
+            "kmsKeyId",
+            "snapshotId",
+            "multiAttachEnabled",
+        ],
+        computed: &["type", "size", "iops", "throughput", "encrypted", "kmsKeyId", "snapshotId"],
+        unread: &["finalSnapshot"],
         grows: &["size"],
         seconds_to_ready: 5,
         pace: Pace::new(100, 5.0),
+        manifest: Some(Manifest {
+            keys: &["kmsKeyId"],
+            ..Manifest::new(1, Naming::Assigned).referring(&[("kmsKeyId", "kms/Key", "arn")])
+        }),
+        terraform: Some("aws_ebs_volume"),
         ..Schema::new("ec2/EBSVolume", Identity::Token)
     };
 
@@ -76,7 +93,11 @@ impl Kind for Volume {
                 size: volume.size(),
                 iops: chosen_iops(volume),
                 encrypted: volume.encrypted(),
-                kms_key_id: volume.kms_key_id.clone(),
+                kms_key_id: take(&volume.kms_key_id),
+                throughput: volume.throughput,
+                snapshot_id: take(&volume.snapshot_id),
+                multi_attach_enabled: volume.multi_attach_enabled == Some(true),
+                final_snapshot: None,
             };
             Some(Live {
                 condition,
@@ -95,9 +116,12 @@ impl Kind for Volume {
             .create_volume()
             .client_token(token)
             .availability_zone(&spec.availability_zone)
-            .set_volume_type(choice(&spec.r#type))
+            .set_volume_type(spec.r#type.put())
             .set_size(spec.size)
             .set_iops(spec.iops)
+            .set_throughput(spec.throughput)
+            .set_snapshot_id(spec.snapshot_id.clone())
+            .set_multi_attach_enabled(spec.multi_attach_enabled.then_some(true))
             .set_encrypted(spec.encrypted)
             .set_kms_key_id(spec.kms_key_id.clone());
         created(
@@ -111,15 +135,28 @@ impl Kind for Volume {
         spec: &Self,
         Update { live, .. }: &Update<Self>,
     ) -> Result {
-        reshape(aws, id, (&live.r#type, live.size, live.iops), (&spec.r#type, spec.size, spec.iops))
-            .await
+        let [live, wanted] = [live, spec].map(|side| Shape {
+            kind: side.r#type.clone(),
+            size: side.size,
+            iops: side.iops,
+            throughput: side.throughput,
+        });
+        reshape(aws, id, live, wanted).await
     }
 
     async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
         super::retag(aws, &[id], retag).await
     }
 
-    async fn delete(aws: &Aws, id: &str, _: &Self) -> Result {
+    async fn delete(aws: &Aws, id: &str, spec: &Self) -> Result {
+        if spec.final_snapshot == Some(true) {
+            let description = format!("The final snapshot of {id}");
+            let taken = describe!(aws, describe_snapshots, filters("volume-id", [id]));
+            // A snapshot holds the data as of its start, and outlives its volume.
+            if taken.iter().all(|snapshot| snapshot.description() != Some(&description)) {
+                aws.ec2().create_snapshot().volume_id(id).description(description).send().await?;
+            }
+        }
         aws.ec2().delete_volume().volume_id(id).send().await?;
         Ok(())
     }

@@ -1,8 +1,6 @@
 //! `ec2/InternetGateway`
 
-use async_trait::async_trait;
 use aws_sdk_ec2::types::ResourceType;
-use serde::{Deserialize, Serialize};
 
 use super::{by_id_or_token, filters, read_tags, tagged};
 use crate::kind::*;
@@ -14,11 +12,13 @@ pub struct InternetGateway {
 }
 
 #[async_trait]
-impl Kind for InternetGateway {
+impl Kind<Aws> for InternetGateway {
     // Moving a gateway would cut off the old VPC before the commit, so a new VPC gets a new one.
     const SCHEMA: Schema = Schema {
         replaces_once_set: &["vpcId"],
         unique: &["vpcId"],
+        manifest: Some(Manifest::new(1, Naming::Assigned).referring(&[("vpcId", "ec2/VPC", "id")])),
+        terraform: Some("aws_internet_gateway"),
         ..Schema::new("ec2/InternetGateway", Identity::Tag)
     };
 

@@ -1,9 +1,7 @@
 //! `ec2/KeyPair`
 
-use async_trait::async_trait;
 use aws_sdk_ec2::primitives::Blob;
 use aws_sdk_ec2::types::ResourceType;
-use serde::{Deserialize, Serialize};
 use stackdrop_model::record::UNIQUE_ID;
 
 use super::{filters, read_tags, tagged};
@@ -17,13 +15,28 @@ pub struct KeyPair {
 }
 
 #[async_trait]
-impl Kind for KeyPair {
+impl Kind<Aws> for KeyPair {
     const SCHEMA: Schema = Schema {
         replaces: &["keyName", "publicKey"],
         unread: &["publicKey"],
         unique: &["keyName"],
+        manifest: Some(Manifest::new(1, Naming::Field("keyName"))),
+        terraform: Some("aws_key_pair"),
         ..Schema::new("ec2/KeyPair", Identity::Name)
     };
+
+    fn tidy(&mut self) {
+        self.public_key = self.public_key.trim().to_owned();
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let starts = ["ssh-rsa ", "ssh-ed25519 ", "---- BEGIN SSH2 PUBLIC KEY", "MII"];
+        let is_key = starts.iter().any(|start| self.public_key.starts_with(start));
+        require(
+            is_key || self.public_key.is_empty(),
+            "publicKey must be an RSA or ED25519 public key, such as `ssh-ed25519 AAAA…`; EC2 imports no other",
+        )
+    }
 
     fn natural_key(&self) -> Option<String> {
         Some(self.key_name.clone())

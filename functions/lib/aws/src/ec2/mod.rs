@@ -30,8 +30,10 @@ pub mod eip;
 pub mod instance;
 pub mod internet_gateway;
 pub mod key_pair;
+mod launch_options;
 pub mod launch_template;
 pub mod nat_gateway;
+pub mod network_interface;
 pub mod route;
 pub mod route_table;
 pub mod route_table_association;
@@ -42,8 +44,7 @@ pub mod vpc;
 
 use std::collections::BTreeSet;
 
-use aws_sdk_ec2::types::{Filter, ResourceType, Tag, TagSpecification};
-use stackdrop_model::record::TOKEN_TAG;
+use aws_sdk_ec2::types::{AttributeBooleanValue, Filter, ResourceType, Tag, TagSpecification};
 
 use crate::kind::{Aws, Result, Retag, Subject, Tags, owned};
 
@@ -68,11 +69,13 @@ pub fn by_id_or_token<K>(id_filter: &str, subjects: &[Subject<K>]) -> Vec<Filter
     let mut found =
         filters(id_filter, subjects.iter().filter_map(|subject| subject.physical_id.as_deref()));
     let unknown = subjects.iter().filter(|subject| subject.physical_id.is_none());
-    found.extend(filters(
-        &format!("tag:{TOKEN_TAG}"),
-        unknown.map(|subject| subject.token.as_str()),
-    ));
+    let tag = unknown.clone().next().map(Subject::search_tag).unwrap_or_default();
+    found.extend(filters(&format!("tag:{tag}"), unknown.map(|subject| subject.token.as_str())));
     found
+}
+
+pub fn flag(value: bool) -> AttributeBooleanValue {
+    AttributeBooleanValue::builder().value(value).build()
 }
 
 pub fn read_tags(tags: &[Tag]) -> Tags {

@@ -1,8 +1,6 @@
 //! `ec2/NATGateway`
 
-use async_trait::async_trait;
 use aws_sdk_ec2::types::{NatGatewayState as State, ResourceType};
-use serde::{Deserialize, Serialize};
 
 use super::{by_id_or_token, read_tags, tagged};
 use crate::kind::*;
@@ -12,18 +10,31 @@ use crate::kind::*;
 pub struct NatGateway {
     subnet_id: String,
     allocation_id: Option<String>,
+    connectivity_type: Option<String>,
+    private_ip: Option<String>,
 }
 
 #[async_trait]
-impl Kind for NatGateway {
+impl Kind<Aws> for NatGateway {
     const SCHEMA: Schema = Schema {
-        replaces: &["subnetId", "allocationId"],
+        replaces: &["subnetId", "allocationId", "connectivityType", "privateIp"],
+        computed: &["privateIp"],
         unique: &["allocationId"],
         seconds_to_ready: 100,
         seconds_to_go: 55,
         pace: Pace::new(10, 1.0),
+        manifest: Some(
+            Manifest::new(1, Naming::Assigned)
+                .referring(&[("subnetId", "ec2/Subnet", "id"), ("allocationId", "ec2/EIP", "id")])
+                .assuming(&[("secondaryPrivateIpAddressCount", "0")]),
+        ),
+        terraform: Some("aws_nat_gateway"),
         ..Schema::new("ec2/NATGateway", Identity::Token)
     };
+
+    fn tidy(&mut self) {
+        self.connectivity_type.take_if(|connectivity| connectivity == "public");
+    }
 
     async fn read(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<Live<Self>>> {
         let gateways = describe!(
@@ -48,12 +59,17 @@ impl Kind for NatGateway {
                 .find(|address| address.is_primary() != Some(false));
             let spec = Self {
                 subnet_id: owned(gateway.subnet_id()),
-                allocation_id: primary.and_then(|address| address.allocation_id.clone()),
+                allocation_id: primary.and_then(|address| take(&address.allocation_id)),
+                connectivity_type: take(&gateway.connectivity_type),
+                private_ip: primary.and_then(|address| take(&address.private_ip)),
             };
-            Some(Live {
-                condition,
-                ..Live::new(gateway.nat_gateway_id(), spec, read_tags(gateway.tags()))
-            })
+            // Its addresses are listed only once it has them.
+            let unseen: &[_] = if spec.private_ip.is_some() { &[] } else { &["privateIp"] };
+            let live = Live::new(gateway.nat_gateway_id(), spec, read_tags(gateway.tags()));
+            Some(
+                Live { condition, unseen, ..live }
+                    .output("publicIp", primary.and_then(|address| address.public_ip())),
+            )
         });
         Ok(live.collect())
     }
@@ -67,6 +83,8 @@ impl Kind for NatGateway {
             .create_nat_gateway()
             .client_token(token)
             .subnet_id(&spec.subnet_id)
+            .set_connectivity_type(spec.connectivity_type.put())
+            .set_private_ip_address(spec.private_ip.clone())
             .set_allocation_id(spec.allocation_id.clone());
         let reply = call.tag_specifications(tagged(ResourceType::Natgateway, tags)).send().await?;
         created(reply.nat_gateway().and_then(|gateway| gateway.nat_gateway_id()))

@@ -1,8 +1,6 @@
 //! `ec2/Route`
 
-use async_trait::async_trait;
 use aws_sdk_ec2::types::{RouteOrigin, RouteTable};
-use serde::{Deserialize, Serialize};
 
 use super::filters;
 use crate::kind::*;
@@ -20,21 +18,25 @@ pub struct Route {
     transit_gateway_id: Option<String>,
     vpc_peering_connection_id: Option<String>,
     egress_only_gateway_id: Option<String>,
+    vpc_endpoint_id: Option<String>,
 }
 
-/// The routes that someone added, and so not the local one, propagated ones or an endpoint's.
+/// The routes that someone added, and so not the local one, propagated ones or a gateway endpoint's.
 pub fn routes_of(table: &RouteTable) -> impl Iterator<Item = Live<Route>> {
-    let added = table.routes().iter().filter(|route| {
+    let is_endpoint = |id: &String| id.starts_with("vpce-");
+    let added = table.routes().iter().filter(move |route| {
         route.origin() == Some(&RouteOrigin::CreateRoute)
-            && !route.gateway_id().is_some_and(|id| id.starts_with("vpce-"))
+            && !(route.gateway_id.iter().any(is_endpoint)
+                && route.destination_prefix_list_id.is_some())
     });
-    added.cloned().map(|route| {
+    added.cloned().map(move |route| {
         let spec = Route {
             route_table_id: owned(table.route_table_id()),
             destination_cidr_block: route.destination_cidr_block,
             destination_ipv6_cidr_block: route.destination_ipv6_cidr_block,
             destination_prefix_list_id: route.destination_prefix_list_id,
-            gateway_id: route.gateway_id,
+            gateway_id: route.gateway_id.clone().filter(|id| !is_endpoint(id)),
+            vpc_endpoint_id: route.gateway_id.filter(is_endpoint),
             nat_gateway_id: route.nat_gateway_id,
             network_interface_id: route.network_interface_id,
             transit_gateway_id: route.transit_gateway_id,
@@ -60,6 +62,7 @@ macro_rules! with_target {
     ($call:expr, $spec:expr) => {
         with_destination!($call, $spec)
             .set_gateway_id($spec.gateway_id.clone())
+            .set_vpc_endpoint_id($spec.vpc_endpoint_id.clone())
             .set_nat_gateway_id($spec.nat_gateway_id.clone())
             .set_network_interface_id($spec.network_interface_id.clone())
             .set_transit_gateway_id($spec.transit_gateway_id.clone())
@@ -69,9 +72,8 @@ macro_rules! with_target {
 }
 
 #[async_trait]
-impl Kind for Route {
+impl Kind<Aws> for Route {
     const SCHEMA: Schema = Schema {
-        tagged: false,
         replaces: &[
             "routeTableId",
             "destinationCidrBlock",
@@ -81,8 +83,34 @@ impl Kind for Route {
         // A route to a gateway that is not ready would drop the traffic of the one that it replaces.
         awaits_ready: &["natGatewayId"],
         loose: &["gatewayId", "natGatewayId", "networkInterfaceId"],
-        ..Schema::new("ec2/Route", Identity::Child)
+        manifest: Some(Manifest::new(2, Naming::Assigned).referring(&[
+            ("routeTableId", "ec2/RouteTable", "id"),
+            ("gatewayId", "ec2/InternetGateway", "id"),
+            ("natGatewayId", "ec2/NATGateway", "id"),
+            ("networkInterfaceId", "ec2/NetworkInterface", "id"),
+        ])),
+        terraform: Some("aws_route"),
+        ..Schema::child("ec2/Route", "routeTableId")
     };
+
+    fn tidy(&mut self) {
+        self.destination_cidr_block
+            .iter_mut()
+            .chain(&mut self.destination_ipv6_cidr_block)
+            .for_each(tidy_block);
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let destinations = [
+            &self.destination_cidr_block,
+            &self.destination_ipv6_cidr_block,
+            &self.destination_prefix_list_id,
+        ];
+        require(
+            destinations.into_iter().flatten().count() == 1,
+            "give one of destinationCidrBlock, destinationIpv6CidrBlock and destinationPrefixListId",
+        )
+    }
 
     fn natural_key(&self) -> Option<String> {
         let destination = [

@@ -1,8 +1,6 @@
 //! `ec2/RouteTable`
 
-use async_trait::async_trait;
 use aws_sdk_ec2::types::ResourceType;
-use serde::{Deserialize, Serialize};
 
 use super::{by_id_or_token, read_tags, route, tagged};
 use crate::kind::*;
@@ -14,9 +12,13 @@ pub struct RouteTable {
 }
 
 #[async_trait]
-impl Kind for RouteTable {
-    const SCHEMA: Schema =
-        Schema { replaces: &["vpcId"], ..Schema::new("ec2/RouteTable", Identity::Token) };
+impl Kind<Aws> for RouteTable {
+    const SCHEMA: Schema = Schema {
+        replaces: &["vpcId"],
+        manifest: Some(Manifest::new(1, Naming::Assigned).referring(&[("vpcId", "ec2/VPC", "id")])),
+        terraform: Some("aws_route_table"),
+        ..Schema::new("ec2/RouteTable", Identity::Token)
+    };
 
     async fn read(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<Live<Self>>> {
         let tables =

@@ -1,8 +1,6 @@
 //! `ec2/RouteTableAssociation`
 
-use async_trait::async_trait;
 use aws_sdk_ec2::types::RouteTableAssociationStateCode as State;
-use serde::{Deserialize, Serialize};
 
 use super::filters;
 use crate::kind::*;
@@ -10,28 +8,46 @@ use crate::kind::*;
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Association {
-    subnet_id: String,
+    subnet_id: Option<String>,
+    gateway_id: Option<String>,
     route_table_id: String,
 }
 
 #[async_trait]
-impl Kind for Association {
+impl Kind<Aws> for Association {
     const SCHEMA: Schema = Schema {
-        tagged: false,
-        replaces: &["subnetId"],
-        ..Schema::new("ec2/RouteTableAssociation", Identity::Child)
+        replaces: &["subnetId", "gatewayId"],
+        manifest: Some(Manifest::new(1, Naming::Assigned).referring(&[
+            ("subnetId", "ec2/Subnet", "id"),
+            ("gatewayId", "ec2/InternetGateway", "id"),
+            ("routeTableId", "ec2/RouteTable", "id"),
+        ])),
+        terraform: Some("aws_route_table_association"),
+        ..Schema::child("ec2/RouteTableAssociation", "subnetId")
     };
 
+    fn check(&self) -> Result<(), String> {
+        require(
+            self.subnet_id.is_some() != self.gateway_id.is_some(),
+            "give either subnetId or gatewayId",
+        )
+    }
+
     fn natural_key(&self) -> Option<String> {
-        Some(self.subnet_id.clone())
+        self.subnet_id.clone().or(self.gateway_id.clone())
     }
 
     async fn read(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<Live<Self>>> {
-        let subnets = filters(
+        let specs = subjects.iter().map(|subject| &subject.spec);
+        let mut wanted = filters(
             "association.subnet-id",
-            subjects.iter().map(|subject| subject.spec.subnet_id.as_str()),
+            specs.clone().filter_map(|spec| spec.subnet_id.as_deref()),
         );
-        let tables = describe!(aws, describe_route_tables, subnets);
+        wanted.extend(filters(
+            "association.gateway-id",
+            specs.filter_map(|spec| spec.gateway_id.as_deref()),
+        ));
+        let tables = describe!(aws, describe_route_tables, wanted);
         let live = tables.iter().flat_map(|table| table.associations()).filter_map(|association| {
             let condition = match association.association_state().and_then(|state| state.state()) {
                 Some(State::Disassociated) => return None,
@@ -39,7 +55,8 @@ impl Kind for Association {
                 state => pending_if(state == Some(&State::Associating)),
             };
             let spec = Self {
-                subnet_id: association.subnet_id.clone()?,
+                subnet_id: take(&association.subnet_id),
+                gateway_id: take(&association.gateway_id),
                 route_table_id: owned(association.route_table_id()),
             };
             Some(Live {
@@ -54,7 +71,8 @@ impl Kind for Association {
         created(
             aws.ec2()
                 .associate_route_table()
-                .subnet_id(&spec.subnet_id)
+                .set_subnet_id(spec.subnet_id.clone())
+                .set_gateway_id(spec.gateway_id.clone())
                 .route_table_id(&spec.route_table_id)
                 .send()
                 .await?

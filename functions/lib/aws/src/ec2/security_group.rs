@@ -1,8 +1,6 @@
 //! `ec2/SecurityGroup`. It has only the rules that are declared for it, as resources of their own.
 
-use async_trait::async_trait;
 use aws_sdk_ec2::types::ResourceType;
-use serde::{Deserialize, Serialize};
 
 use super::blockers::Holders;
 use super::security_group_rule::{as_child, rules_of};
@@ -12,17 +10,23 @@ use crate::kind::*;
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct SecurityGroup {
-    name: String,
-    description: String,
+    name: Option<String>,
+    description: Option<String>,
     vpc_id: Option<String>,
 }
 
 #[async_trait]
-impl Kind for SecurityGroup {
+impl Kind<Aws> for SecurityGroup {
     const SCHEMA: Schema = Schema {
         replaces: &["name", "description", "vpcId"],
-        computed: &["vpcId"],
+        computed: &["name", "description", "vpcId"],
         unique: &["vpcId", "name"],
+        manifest: Some(Manifest {
+            passed_over: &[("revokeRulesOnDelete", None)],
+            ..Manifest::new(1, Naming::AssignedAndNamed("name"))
+                .referring(&[("vpcId", "ec2/VPC", "id")])
+        }),
+        terraform: Some("aws_security_group"),
         ..Schema::new("ec2/SecurityGroup", Identity::Tag)
     };
 
@@ -32,13 +36,15 @@ impl Kind for SecurityGroup {
         let rules = rules_of(aws, surveyed.filter_map(|group| group.group_id()).collect()).await?;
         let live = groups.iter().map(|group| {
             let spec = Self {
-                name: owned(group.group_name()),
-                description: owned(group.description()),
+                name: take(&group.group_name),
+                description: take(&group.description),
                 vpc_id: group.vpc_id.clone(),
             };
             let children =
                 rules.get(&owned(group.group_id())).into_iter().flatten().map(as_child).collect();
             Live { children, ..Live::new(group.group_id(), spec, read_tags(group.tags())) }
+                .output("name", group.group_name())
+                .output("arn", group.security_group_arn())
         });
         Ok(live.collect())
     }
@@ -47,8 +53,8 @@ impl Kind for SecurityGroup {
         let call = aws
             .ec2()
             .create_security_group()
-            .group_name(&spec.name)
-            .description(&spec.description)
+            .set_group_name(spec.name.clone())
+            .description(spec.description.as_deref().unwrap_or("Managed by stackdrop"))
             .set_vpc_id(spec.vpc_id.clone());
         created(
             call.tag_specifications(tagged(ResourceType::SecurityGroup, tags))

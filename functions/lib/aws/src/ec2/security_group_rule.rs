@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use async_trait::async_trait;
 use aws_sdk_ec2::types::{
     IpPermission, IpRange, Ipv6Range, PrefixListId, ResourceType, SecurityGroupRule,
     SecurityGroupRuleRequest, SecurityGroupRuleUpdate, UserIdGroupPair,
 };
-use serde::{Deserialize, Serialize};
 use stackdrop_model::value::to_json;
 
 use super::{filters, read_tags, tagged};
@@ -69,6 +67,10 @@ impl<const EGRESS: bool> Rule<EGRESS> {
         Live::new(rule.security_group_rule_id(), spec, read_tags(rule.tags()))
     }
 
+    fn peers(&self) -> [&Option<String>; 4] {
+        [&self.cidr_ipv4, &self.cidr_ipv6, &self.prefix_list_id, &self.referenced_security_group_id]
+    }
+
     fn permission(&self) -> IpPermission {
         let note = || self.description.clone();
         IpPermission::builder()
@@ -111,7 +113,7 @@ impl<const EGRESS: bool> Rule<EGRESS> {
 }
 
 #[async_trait]
-impl<const EGRESS: bool> Kind for Rule<EGRESS> {
+impl<const EGRESS: bool> Kind<Aws> for Rule<EGRESS> {
     const SCHEMA: Schema = Schema {
         replaces: &[
             "securityGroupId",
@@ -124,6 +126,16 @@ impl<const EGRESS: bool> Kind for Rule<EGRESS> {
             "referencedSecurityGroupId",
         ],
         batch_by: &["securityGroupId", "tags"],
+        parent: Some("securityGroupId"),
+        manifest: Some(Manifest::new(1, Naming::Assigned).referring(&[
+            ("securityGroupId", "ec2/SecurityGroup", "id"),
+            ("referencedSecurityGroupId", "ec2/SecurityGroup", "id"),
+        ])),
+        terraform: Some(if EGRESS {
+            "aws_vpc_security_group_egress_rule"
+        } else {
+            "aws_vpc_security_group_ingress_rule"
+        }),
         ..Schema::new(
             if EGRESS { "ec2/SecurityGroupEgressRule" } else { "ec2/SecurityGroupIngressRule" },
             Identity::Child,
@@ -144,16 +156,28 @@ impl<const EGRESS: bool> Kind for Rule<EGRESS> {
         if !matches!(self.ip_protocol.as_str(), "tcp" | "udp" | "icmp" | "icmpv6") {
             (self.from_port, self.to_port) = (None, None);
         }
+        if self.ip_protocol.starts_with("icmp") {
+            (self.from_port, self.to_port) =
+                (self.from_port.or(Some(-1)), self.to_port.or(Some(-1)));
+        }
         self.description.take_if(|description| description.is_empty());
+        self.cidr_ipv4.iter_mut().chain(&mut self.cidr_ipv6).for_each(tidy_block);
+    }
+
+    fn check(&self) -> Result<(), String> {
+        require(
+            self.peers().into_iter().flatten().count() == 1,
+            "give one of cidrIpv4, cidrIpv6, prefixListId and referencedSecurityGroupId",
+        )?;
+        let has_ports = self.from_port.is_some() && self.to_port.is_some();
+        require(
+            has_ports || !matches!(self.ip_protocol.as_str(), "tcp" | "udp"),
+            "a TCP or UDP rule needs fromPort and toPort",
+        )
     }
 
     fn natural_key(&self) -> Option<String> {
-        let peer = [
-            &self.cidr_ipv4,
-            &self.cidr_ipv6,
-            &self.prefix_list_id,
-            &self.referenced_security_group_id,
-        ];
+        let peer = self.peers();
         Some(to_json(&(
             &self.security_group_id,
             &self.ip_protocol,

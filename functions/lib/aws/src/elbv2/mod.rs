@@ -1,5 +1,6 @@
 //! Elastic Load Balancing's kinds, and the tag calls that they share.
 
+mod action;
 pub mod listener;
 pub mod load_balancer;
 pub mod target_group;
@@ -8,7 +9,8 @@ use std::collections::BTreeMap;
 
 use aws_sdk_elasticloadbalancingv2::types::Tag;
 
-use crate::kind::{Aws, Live, Pace, Result, Retag, Tags, each, owned};
+use crate::attributes::Attributes;
+use crate::kind::*;
 
 const WRITES: Pace = Pace::shared("elbv2", 20, 3.0);
 
@@ -48,4 +50,34 @@ async fn retag(aws: &Aws, arn: &str, retag: &Retag) -> Result {
         aws.elb().add_tags().resource_arns(arn).set_tags(tag_list(&retag.set)).send().await?;
     }
     Ok(())
+}
+
+/// The subject that a listed balancer or target group answers to.
+fn subject_for<'a, K: Kind<Aws>>(
+    subjects: &'a [Subject<K>],
+    arn: &Option<String>,
+    name: &Option<String>,
+) -> Option<&'a Subject<K>> {
+    subjects
+        .iter()
+        .find(|subject| subject.physical_id == *arn || subject.spec.natural_key() == *name)
+}
+
+/// Whether the call that reads the attributes can be saved.
+fn has_default_attributes<K: Serialize>(subject: &Subject<K>, attributes: &Attributes) -> bool {
+    subject.is_new && attributes.declared(&subject.spec).is_empty()
+}
+
+fn check_name(name: &Option<String>) -> Result<(), String> {
+    let is_valid = |name: &String| {
+        let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        is_plain
+            && name.len() <= 32
+            && name.trim_matches('-') == name
+            && !name.starts_with("internal-")
+    };
+    require(
+        name.iter().all(is_valid),
+        "name takes up to 32 letters, digits and inner hyphens, and cannot start with internal-",
+    )
 }

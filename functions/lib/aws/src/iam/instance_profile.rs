@@ -1,7 +1,5 @@
 //! `iam/InstanceProfile`
 
-use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
 use stackdrop_model::record::UNIQUE_ID;
 
 use super::{WRITES, default_path, read_tags, tag_list};
@@ -11,7 +9,7 @@ use crate::kind::*;
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct InstanceProfile {
     name: String,
-    path: String,
+    path: Option<String>,
     role: Option<String>,
 }
 
@@ -21,7 +19,7 @@ async fn read_one(aws: &Aws, name: &str) -> Result<Option<Live<InstanceProfile>>
     Ok(reply.and_then(|reply| reply.instance_profile).map(|profile| {
         let spec = InstanceProfile {
             name: name.to_owned(),
-            path: profile.path.clone(),
+            path: Some(profile.path.clone()),
             role: profile.roles().first().map(|role| role.role_name.clone()),
         };
         Live::new(Some(name), spec, read_tags(profile.tags()))
@@ -53,11 +51,16 @@ async fn swap_role(aws: &Aws, name: &str, old: Option<&String>, new: Option<&Str
 }
 
 #[async_trait]
-impl Kind for InstanceProfile {
+impl Kind<Aws> for InstanceProfile {
     const SCHEMA: Schema = Schema {
         replaces: &["name", "path"],
         unique: &["name"],
         pace: WRITES,
+        global: true,
+        manifest: Some(
+            Manifest::new(1, Naming::Field("name")).referring(&[("role", "iam/Role", "id")]),
+        ),
+        terraform: Some("aws_iam_instance_profile"),
         ..Schema::new("iam/InstanceProfile", Identity::Name)
     };
 
@@ -77,7 +80,7 @@ impl Kind for InstanceProfile {
         aws.iam()
             .create_instance_profile()
             .instance_profile_name(&spec.name)
-            .path(&spec.path)
+            .set_path(spec.path.clone())
             .set_tags(tag_list(tags)?)
             .send()
             .await?;

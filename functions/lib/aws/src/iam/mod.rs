@@ -1,8 +1,10 @@
 //! IAM's kinds.
 
 pub mod instance_profile;
+pub mod policy;
 pub mod role;
 pub mod role_policy;
+pub mod role_policy_attachment;
 pub mod service_linked_role;
 
 use aws_sdk_iam::types::Tag;
@@ -23,8 +25,6 @@ fn read_tags(tags: &[Tag]) -> Tags {
     tags.iter().map(|tag| (tag.key.clone(), tag.value.clone())).collect()
 }
 
-fn default_path(path: &mut String) {
-    if path.is_empty() {
-        path.push('/');
-    }
+fn default_path(path: &mut Option<String>) {
+    path.get_or_insert_with(|| "/".into());
 }

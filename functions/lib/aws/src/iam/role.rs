@@ -1,12 +1,9 @@
 //! `iam/Role`
 
-use std::collections::BTreeSet;
-
-use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
 use stackdrop_model::record::UNIQUE_ID;
 
 use super::role_policy::{policies_of, policy_names};
+use super::role_policy_attachment::{attached_to, attachments_of};
 use super::{WRITES, default_path, read_tags, tag_list};
 use crate::kind::*;
 use crate::policy::Policy;
@@ -15,25 +12,11 @@ use crate::policy::Policy;
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Role {
     name: String,
-    path: String,
+    path: Option<String>,
     assume_role_policy: Policy,
     description: Option<String>,
     max_session_duration: Option<i32>,
     permissions_boundary: Option<String>,
-    managed_policy_arns: BTreeSet<String>,
-}
-
-async fn attached_policies(aws: &Aws, name: &str) -> Result<BTreeSet<String>> {
-    let attached = aws
-        .iam()
-        .list_attached_role_policies()
-        .role_name(name)
-        .into_paginator()
-        .items()
-        .send()
-        .try_collect()
-        .await?;
-    Ok(attached.into_iter().filter_map(|policy| policy.policy_arn).collect())
 }
 
 async fn read_one(aws: &Aws, subject: &Subject<Role>) -> Result<Option<Live<Role>>> {
@@ -45,7 +28,7 @@ async fn read_one(aws: &Aws, subject: &Subject<Role>) -> Result<Option<Live<Role
     };
     let spec = Role {
         name: name.clone(),
-        path: role.path.clone(),
+        path: Some(role.path.clone()),
         assume_role_policy: Policy::from_iam(
             role.assume_role_policy_document().unwrap_or_default(),
         ),
@@ -54,23 +37,31 @@ async fn read_one(aws: &Aws, subject: &Subject<Role>) -> Result<Option<Live<Role
         permissions_boundary: role
             .permissions_boundary()
             .and_then(|boundary| boundary.permissions_boundary_arn.clone()),
-        managed_policy_arns: attached_policies(aws, name).await?,
     };
     let mut live = Live::new(Some(name), spec, read_tags(role.tags()))
         .output("arn", Some(role.arn()))
         .output(UNIQUE_ID, Some(role.role_id()));
     if subject.since.is_none() {
-        live.children = policies_of(aws, name).await?.into_iter().map(Live::into_child).collect();
+        let (inline, attached) =
+            futures::try_join!(policies_of(aws, name), attachments_of(aws, name))?;
+        live.children.extend(inline.into_iter().map(Live::into_child));
+        live.children.extend(attached.into_iter().map(Live::into_child));
     }
     Ok(Some(live))
 }
 
 #[async_trait]
-impl Kind for Role {
+impl Kind<Aws> for Role {
     const SCHEMA: Schema = Schema {
         replaces: &["name", "path"],
         unique: &["name"],
         pace: WRITES,
+        global: true,
+        manifest: Some(Manifest {
+            passed_over: &[("forceDetachPolicies", None)],
+            ..Manifest::new(1, Naming::Field("name"))
+        }),
+        terraform: Some("aws_iam_role"),
         ..Schema::new("iam/Role", Identity::Name)
     };
 
@@ -92,7 +83,7 @@ impl Kind for Role {
         aws.iam()
             .create_role()
             .role_name(&spec.name)
-            .path(&spec.path)
+            .set_path(spec.path.clone())
             .assume_role_policy_document(spec.assume_role_policy.text())
             .set_description(spec.description.clone())
             .set_max_session_duration(spec.max_session_duration)
@@ -135,14 +126,6 @@ impl Kind for Role {
                 ),
             }
         }
-        for arn in update.live.managed_policy_arns.difference(&spec.managed_policy_arns) {
-            iam.detach_role_policy().role_name(name).policy_arn(arn).send().await.or_absent()?;
-        }
-        for arn in
-            spec.managed_policy_arns.iter().filter(|_| update.touches(&["managedPolicyArns"]))
-        {
-            iam.attach_role_policy().role_name(name).policy_arn(arn).send().await?;
-        }
         Ok(())
     }
 
@@ -163,7 +146,7 @@ impl Kind for Role {
 
     /// IAM refuses to delete a role that has policies.
     async fn delete(aws: &Aws, name: &str, _: &Self) -> Result {
-        for arn in attached_policies(aws, name).await? {
+        for arn in attached_to(aws, name).await? {
             aws.iam()
                 .detach_role_policy()
                 .role_name(name)

@@ -1,8 +1,5 @@
 //! `iam/RolePolicy`
 
-use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
-
 use super::WRITES;
 use crate::kind::*;
 use crate::policy::Policy;
@@ -56,13 +53,17 @@ impl RolePolicy {
 }
 
 #[async_trait]
-impl Kind for RolePolicy {
+impl Kind<Aws> for RolePolicy {
     const SCHEMA: Schema = Schema {
-        tagged: false,
+        global: true,
         replaces: &["role", "name"],
         loose: &["policy"],
         pace: WRITES,
-        ..Schema::new("iam/RolePolicy", Identity::Child)
+        manifest: Some(
+            Manifest::new(1, Naming::Field("name")).referring(&[("role", "iam/Role", "id")]),
+        ),
+        terraform: Some("aws_iam_role_policy"),
+        ..Schema::child("iam/RolePolicy", "role")
     };
 
     fn natural_key(&self) -> Option<String> {

@@ -1,8 +1,5 @@
 //! `iam/ServiceLinkedRole`. A new account lacks it, and every stack in the account shares it.
 
-use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
-
 use super::WRITES;
 use crate::kind::*;
 
@@ -13,11 +10,12 @@ pub struct ServiceLinkedRole {
 }
 
 #[async_trait]
-impl Kind for ServiceLinkedRole {
+impl Kind<Aws> for ServiceLinkedRole {
     const SCHEMA: Schema = Schema {
         tagged: false,
         replaces: &["awsServiceName"],
         pace: WRITES,
+        terraform: Some("aws_iam_service_linked_role"),
         ..Schema::new("iam/ServiceLinkedRole", Identity::Shared)
     };
 

@@ -1,9 +1,7 @@
 //! `s3/Object`, under a prefix that is the stack's own.
 
-use async_trait::async_trait;
 use aws_sdk_s3::primitives::ByteStream;
 use aws_sdk_s3::types::ServerSideEncryption;
-use serde::{Deserialize, Serialize};
 
 use crate::kind::*;
 
@@ -31,40 +29,36 @@ struct Source {
     version: String,
 }
 
+/// One version of an uploaded file.
+pub async fn fetch(aws: &Aws, bucket: &str, key: &str, version: &str) -> Result<Vec<u8>> {
+    let reply = aws
+        .s3()
+        .get_object()
+        .bucket(bucket)
+        .key(key)
+        .version_id(version)
+        .send()
+        .await
+        .or_absent()?;
+    let reply = reply.ok_or_else(|| {
+        Fault::refused(format!("version {version} of {key} has been deleted from {bucket}"))
+    })?;
+    Ok(reply.body.collect().await.map_err(|error| Fault::not_yet(error.to_string()))?.to_vec())
+}
+
 impl Object {
     async fn put(&self, aws: &Aws) -> Result {
         let body = match &self.source {
             None => ByteStream::from(owned(self.content.as_deref()).into_bytes()),
             Some(Source { region, bucket, key, version }) => {
-                let reply = aws
-                    .in_region(region)
-                    .s3()
-                    .get_object()
-                    .bucket(bucket)
-                    .key(key)
-                    .version_id(version)
-                    .send()
-                    .await
-                    .or_absent()?;
-                let reply = reply.ok_or_else(|| {
-                    Fault::refused(format!(
-                        "version {version} of {key} has been deleted from {bucket}"
-                    ))
-                })?;
-                reply
-                    .body
-                    .collect()
-                    .await
-                    .map_err(|error| Fault::not_yet(error.to_string()))?
-                    .into_bytes()
-                    .into()
+                fetch(&aws.in_region(region), bucket, key, version).await?.into()
             }
         };
         aws.s3()
             .put_object()
             .bucket(&self.bucket)
             .key(&self.key)
-            .expected_bucket_owner(&aws.account)
+            .expected_bucket_owner(&aws.home.account)
             .set_server_side_encryption(
                 self.kms_key_id.as_ref().map(|_| ServerSideEncryption::AwsKms),
             )
@@ -80,12 +74,13 @@ impl Object {
 }
 
 #[async_trait]
-impl Kind for Object {
+impl Kind<Aws> for Object {
     const SCHEMA: Schema = Schema {
         tagged: false,
         replaces: &["bucket", "key"],
         uncompared: &["content", "source"],
         pace: Pace::new(100, 100.0),
+        terraform: Some("aws_s3_object"),
         ..Schema::new("s3/Object", Identity::Child)
     };
 

@@ -1,17 +1,10 @@
 //! `s3/SharedBucket`: made private, versioned and encrypted if absent, and otherwise left as it is.
 
-use async_trait::async_trait;
-use aws_sdk_s3::types::{
-    BucketVersioningStatus, CreateBucketConfiguration, PublicAccessBlockConfiguration,
-    ServerSideEncryption,
-};
-use aws_sdk_s3::types::{
-    ServerSideEncryptionByDefault, ServerSideEncryptionConfiguration, ServerSideEncryptionRule,
-    VersioningConfiguration,
-};
-use serde::{Deserialize, Serialize};
+use aws_sdk_s3::types::{BucketVersioningStatus, CreateBucketConfiguration};
 use stackdrop_formats::lookup::Bucket;
 
+use super::setting::Setting;
+use super::{encryption, public_access_block, versioning};
 use crate::kind::*;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -21,7 +14,8 @@ pub struct SharedBucket {
 }
 
 pub async fn locate(aws: &Aws, name: &str) -> Result<Option<Bucket>> {
-    match aws.s3().head_bucket().bucket(name).expected_bucket_owner(&aws.account).send().await {
+    match aws.s3().head_bucket().bucket(name).expected_bucket_owner(&aws.home.account).send().await
+    {
         Ok(reply) => Ok(Some(Bucket::Ours {
             region: reply.bucket_region.unwrap_or_else(|| aws.region.clone()),
         })),
@@ -37,7 +31,7 @@ pub async fn locate(aws: &Aws, name: &str) -> Result<Option<Bucket>> {
 }
 
 #[async_trait]
-impl Kind for SharedBucket {
+impl Kind<Aws> for SharedBucket {
     const SCHEMA: Schema = Schema {
         tagged: false,
         replaces: &["bucket"],
@@ -73,39 +67,9 @@ impl Kind for SharedBucket {
     }
 
     async fn finish(aws: &Aws, name: &str, _: &Self) -> Result {
-        let private = PublicAccessBlockConfiguration::builder()
-            .block_public_acls(true)
-            .ignore_public_acls(true)
-            .block_public_policy(true)
-            .restrict_public_buckets(true);
-        aws.s3()
-            .put_public_access_block()
-            .bucket(name)
-            .public_access_block_configuration(private.build())
-            .send()
-            .await?;
-        let versioned =
-            VersioningConfiguration::builder().status(BucketVersioningStatus::Enabled).build();
-        aws.s3()
-            .put_bucket_versioning()
-            .bucket(name)
-            .versioning_configuration(versioned)
-            .send()
-            .await?;
-        let default = ServerSideEncryptionByDefault::builder()
-            .sse_algorithm(ServerSideEncryption::Aes256)
-            .build()?;
-        let rule = ServerSideEncryptionRule::builder()
-            .apply_server_side_encryption_by_default(default)
-            .build();
-        let encrypted = ServerSideEncryptionConfiguration::builder().rules(rule).build()?;
-        aws.s3()
-            .put_bucket_encryption()
-            .bucket(name)
-            .server_side_encryption_configuration(encrypted)
-            .send()
-            .await?;
-        Ok(())
+        public_access_block::PublicAccessBlock::remove(aws, name).await?;
+        encryption::Encryption::with_own_keys(name).put(aws).await?;
+        versioning::set(aws, name, BucketVersioningStatus::Enabled).await
     }
 }
 

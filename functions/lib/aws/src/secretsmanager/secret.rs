@@ -1,8 +1,6 @@
 //! `secretsmanager/Secret`: a secret that `apply` gave to a stack, and that goes with it.
 
-use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
-
+use super::describe;
 use crate::kind::*;
 
 /// The shortest that AWS allows. The user may have no other copy.
@@ -12,14 +10,8 @@ const RECOVERY_DAYS: i64 = 7;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Secret {}
 
-/// The ARN of a secret that exists and is not being deleted.
-pub async fn describe(aws: &Aws, name: &str) -> Result<Option<String>> {
-    let reply = aws.secrets().describe_secret().secret_id(name).send().await.or_absent()?;
-    Ok(reply.filter(|secret| secret.deleted_date().is_none()).and_then(|secret| secret.arn))
-}
-
 #[async_trait]
-impl Kind for Secret {
+impl Kind<Aws> for Secret {
     const SCHEMA: Schema =
         Schema { tagged: false, ..Schema::new("secretsmanager/Secret", Identity::Name) };
 

@@ -1,5 +1,6 @@
 //! Turns a request into a run, a plan that waits, or a refusal.
 
+mod claims;
 mod preview;
 mod upload;
 
@@ -50,7 +51,7 @@ impl Engine {
                 Err(Setback::Error(Error::Corrupt(format!("{id} needs no plan"))))
             }
         };
-        let Preview { plan, wait } = match previewed {
+        let Preview { plan, wait, guards } = match previewed {
             Ok(preview) => preview,
             Err(Setback::Error(error)) => return Err(error),
             Err(Setback::Later(why)) => return self.defer(draft, request, &why).await,
@@ -72,6 +73,7 @@ impl Engine {
         let hash = plan_hash(id, draft.head.revision, &plan);
         let plan_only = plan.deployment.blueprint.plan_only;
         if !plan_only && (wait.reasons.is_empty() || request.approved.as_ref() == Some(&hash)) {
+            draft.writes.extend(guards);
             self.start(&mut draft, run, id, intent, plan).await?;
             return self.moved(draft).await;
         }

@@ -8,10 +8,11 @@ use stackdrop_model::graph::Source;
 use stackdrop_model::plan::{Plan, Risk};
 use stackdrop_model::planner::{Planner, Purpose};
 use stackdrop_model::status::{Revision, StackState};
-use stackdrop_model::{Blueprint, Diagnostic, RunId, StackName};
+use stackdrop_model::{Blueprint, Condition, Diagnostic, RunId, Sighting, StackName};
 
+use super::claims::Claims;
 use crate::head::{Data, Head};
-use crate::ports::Key;
+use crate::ports::{Key, Write};
 use crate::reader::{Companions, Input, ReadError};
 use crate::survey::Surveyed;
 use crate::table::decode;
@@ -20,6 +21,8 @@ use crate::{Engine, Error, Result};
 pub struct Preview {
     pub plan: Plan,
     pub wait: Wait,
+    /// The writes that must land with its start.
+    pub(crate) guards: Vec<Write>,
 }
 
 /// Something to plan without asking for it.
@@ -106,7 +109,7 @@ impl Engine {
         aim: Aim<'_>,
     ) -> Result<Preview, Setback> {
         let stack = &head.stack;
-        let (deployed, records) = futures::try_join!(
+        let (deployed, mut records) = futures::try_join!(
             self.plan_or_empty(stack, head.deployed.as_ref()),
             self.records(stack)
         )?;
@@ -123,8 +126,11 @@ impl Engine {
                 } else {
                     current.blueprint.pins.clone()
                 };
-                let read =
-                    self.ports.reader.read(Input { stack, bytes, pins: &pins, companions }).await?;
+                let read = self
+                    .ports
+                    .reader
+                    .read(Input { stack, bytes, pins: &pins, source, companions, neighbours: self })
+                    .await?;
                 if read.plan_only && records.values().any(|record| record.ghost.is_none()) {
                     return Err(Setback::rejected(
                         "this file asks for a plan only, but the stack has resources; destroy or forget it first",
@@ -152,15 +158,39 @@ impl Engine {
 
         let destroys = matches!(purpose, Purpose::Destroy { .. });
         let belongings = if destroys { head.belongings.clone() } else { BTreeSet::new() };
-        let Surveyed { survey, doubt } = self.survey(head, &records, &belongings).await?;
+        let Surveyed { mut survey, doubt } =
+            self.survey(head, &records, current, &belongings).await?;
         // What is only being deleted need not be readable: each step reads it again.
         if let Some(doubt) = doubt.filter(|_| !destroys && purpose != Purpose::Forget) {
             return Err(Setback::Later(doubt));
         }
         let catalog = self.ports.cloud.catalog();
+        for record in records.values_mut().filter(|record| record.stillborn) {
+            // One that only ran out of time may have come up since, and been put to use.
+            record.stillborn = !matches!(survey.sightings.get(&record.key), Some(Sighting::Found(live)) if !matches!(live.condition, Condition::Failed(_)));
+        }
+        let planner =
+            Planner { catalog, purpose, run, current, records: &records, survey: &survey };
+        let bindings = planner.bindings(&target).map_err(Setback::rejected)?;
+        Claims {
+            engine: self,
+            head,
+            run,
+            target: &target,
+            bindings,
+            records: &mut records,
+            survey: &mut survey,
+        }
+        .settle()
+        .await?;
+        if !survey.adopted.is_empty() {
+            survey.strays = self.strays(stack, &records, &survey).await?;
+        }
         let planner =
             Planner { catalog, purpose, run, current, records: &records, survey: &survey };
         let plan = planner.plan(&target).map_err(Setback::Rejected)?;
+        let guards =
+            self.check_with_neighbours(head, &plan, &records).await?.map_err(Setback::Rejected)?;
 
         let data: Vec<_> = plan
             .changes
@@ -180,7 +210,7 @@ impl Engine {
             paused: head.paused,
             follows_rollback: head.follows_rollback,
         };
-        Ok(Preview { wait: wait_for(&plan, circumstances), plan })
+        Ok(Preview { wait: wait_for(&plan, circumstances), plan, guards })
     }
 
     /// The plan that made a revision, or why a rollback cannot go there.

@@ -115,7 +115,7 @@ impl Engine {
         }
 
         items.iter().flat_map(|item| item.value.notes()).for_each(|note| draft.head.note(note));
-        if pass.deletes() {
+        if pass.deletes {
             draft.head.deletes_settled_at = now + SETTLING;
         }
         let mut run = run.clone();

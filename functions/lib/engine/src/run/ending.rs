@@ -24,6 +24,17 @@ impl Head {
         let mut errors = if run.resumed { Vec::new() } else { run.halted_by.clone() };
         match run.phase {
             Phase::Forward => self.state = StackState::Failed,
+            Phase::Undo
+                if failures.is_empty()
+                    && records.values().any(|record| {
+                        record.stillborn
+                            && record.handling.stays_if_failed
+                            && record.made_by.as_ref() == Some(&run.id)
+                    }) =>
+            {
+                self.state = StackState::Failed;
+                self.note("what failed to be created stays to be looked at, with what it needs. A retry or a destroy removes it");
+            }
             Phase::Undo if failures.is_empty() && run.follows_failure => {
                 self.state = StackState::Failed;
                 self.note(

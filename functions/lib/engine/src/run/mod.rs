@@ -9,7 +9,7 @@ use std::time::Duration;
 use stackdrop_model::pass::{Passes, Phase};
 use stackdrop_model::plan::{Plan, Records};
 use stackdrop_model::status::{Drift, Outcome, Revision, StackState};
-use stackdrop_model::{ResourceId, RunId};
+use stackdrop_model::{ResourceId, RunId, Settings};
 
 use crate::blobs::blob_key;
 use crate::head::{Announcement, Draft, Intent, Run, Watch};
@@ -40,6 +40,7 @@ impl Engine {
                     || old.source.is_none()
                     || old.settings != new.settings
                     || old.graph.outputs != new.graph.outputs
+                    || old.graph.objects != new.graph.objects
             }
             _ => true,
         };
@@ -60,17 +61,24 @@ impl Engine {
         head.unfinished = None;
         head.end_request(request, Outcome::Running, Vec::new());
         head.shown_plan.take_if(|shown| shown.waits_because.is_empty());
+        // A resource's own bound must be able to run out first, unless the Settings say otherwise.
+        let patience =
+            new.graph.resources.values().filter_map(|resource| resource.handling.patience_minutes);
+        let extra = patience
+            .max()
+            .filter(|_| settings.timeout_minutes == Settings::default().timeout_minutes);
         let run = Run {
             id,
             request: Some(request.to_owned()),
             intent: Some(intent.clone()),
             plan: Some(self.put_blob(&head.stack, plan).await?),
+            replaces: head.deployed.clone(),
             makes_revision,
             phase: Phase::Forward,
             pass: String::new(),
             resumed: false,
             skip: BTreeSet::new(),
-            deadline: now + minutes(settings.timeout_minutes),
+            deadline: now + minutes(settings.timeout_minutes + extra.unwrap_or(0)),
             undoes: settings.rollback_on_failure,
             follows_failure,
             halted_by: Vec::new(),
@@ -109,6 +117,7 @@ impl Engine {
             request: None,
             intent: None,
             plan: head.deployed.clone().filter(|_| !spares_leftovers),
+            replaces: None,
             makes_revision: false,
             phase,
             pass: String::new(),

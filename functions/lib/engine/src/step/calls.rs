@@ -30,12 +30,12 @@ pub(super) fn batches(jobs: &[Job], calls: Vec<(usize, Call)>) -> Vec<Batch> {
     for (index, call) in calls {
         let job = &jobs[index];
         let Some(record) = &job.record else { continue };
-        let (spec, shared) = match call {
+        let (spec, shared) = match &call {
             Call::Create | Call::Delete => {
                 (record.applied.clone(), job.context.schema.batch_key(&record.applied))
             }
             Call::Finish => (record.applied.clone(), None),
-            Call::Update(_) => (job.wanted(record), None),
+            Call::Update(update) => (job.to_send(record, &update.live), None),
         };
         let key = shared
             .map_or_else(|| index.to_string(), |key| to_json(&(matches!(call, Call::Create), key)));

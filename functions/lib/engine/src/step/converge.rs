@@ -5,7 +5,7 @@ use std::time::Duration;
 use stackdrop_model::diff::Difference;
 use stackdrop_model::pass::{Phase, Target};
 use stackdrop_model::record::{BeforeImage, SETTLING, STACK_TAG, Stage};
-use stackdrop_model::{Condition, Fields, Identity, Observed, Record, Timestamp, diff};
+use stackdrop_model::{Condition, Fields, Identity, Observed, Record, Timestamp, Verb, diff};
 
 use super::item::TaskState;
 use super::job::{Call, Job, Next};
@@ -27,6 +27,7 @@ impl Job<'_> {
             made_by: Some(self.context.pass.run.clone()),
             links: target.links.clone(),
             applied: self.declared.clone(),
+            handling: target.handling.clone(),
             ..Record::default()
         }
     }
@@ -41,6 +42,15 @@ impl Job<'_> {
         let mut wanted = self.declared.clone();
         wanted.extend(before.flat_map(|before| before.hand_made.clone()));
         wanted
+    }
+
+    /// What an update sends. A call that takes every field must not reset those left to others.
+    pub fn to_send(&self, record: &Record, live: &Fields) -> Fields {
+        let mut fields = self.wanted(record);
+        for path in record.handling.initial.iter().filter(|_| record.token != self.fresh_token) {
+            diff::copy(live, &mut fields, path);
+        }
+        fields
     }
 
     pub fn converge(
@@ -110,10 +120,8 @@ impl Job<'_> {
                 foreign.physical_id
             );
             // One of this stack's may be the one that was just deleted to make room.
-            let may_be_leaving = foreign
-                .tags
-                .get(STACK_TAG)
-                .is_some_and(|owner| owner == self.context.stack.as_str());
+            let may_be_leaving =
+                foreign.tag(STACK_TAG).is_some_and(|owner| owner == self.context.stack.as_str());
             return self.suffer(
                 &if may_be_leaving { Fault::not_yet(message) } else { Fault::refused(message) },
                 now,
@@ -197,6 +205,12 @@ impl Job<'_> {
             sent.filter(|_| self.progress.accepted.is_none()),
             &self.wanted(record),
         );
+        // An undo also takes back what the run was allowed to change and the revision is not.
+        differences.retain(|difference| {
+            is_new
+                || target.handling.minds(difference)
+                || (pass.phase == Phase::Undo && record.handling.minds(difference))
+        });
         for fixed in differences
             .extract_if(.., |difference| difference.forces_replacement(schema))
             .collect::<Vec<_>>()
@@ -221,7 +235,11 @@ impl Job<'_> {
 
         record.id = self.task.id.clone();
         record.links = target.links.clone();
-        record.applied = self.declared.clone();
+        if is_new || target.handling.allows(Verb::Update) {
+            record.applied = self.declared.clone();
+        }
+        record.handling = target.handling.clone();
+        record.seen = diff::unlike(&live, &record.applied);
         record.attempted = None;
         self.progress.faults = None;
         match &observed.condition {
@@ -231,7 +249,7 @@ impl Job<'_> {
                 self.poll(reason, schema.seconds_to_ready, now)
             }
             Condition::Ready | Condition::Deleting => {
-                record.stage = Stage::Ready;
+                (record.stage, record.stillborn) = (Stage::Ready, false);
                 self.end(TaskState::Done)
             }
         }
@@ -253,6 +271,9 @@ impl Job<'_> {
                     (&difference.field, &difference.before, &difference.after);
                 return self.fail(&format!("{field} still reads {actual} after {count} updates to {wanted}; see what else is changing it"));
             }
+        }
+        if self.context.pass.phase == Phase::Forward {
+            record.handling = target.handling.clone();
         }
         // Until the update is seen to hold, the resource may depend on the old inputs or the new.
         record.links.needs.extend(target.links.needs.iter().cloned());

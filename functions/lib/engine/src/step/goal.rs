@@ -37,6 +37,11 @@ impl Job<'_> {
 
     fn prepare_target(&mut self, target: &Target, records: &Records) {
         let pass = self.context.pass;
+        self.record = self.record.take().or_else(|| target.adopted.as_deref().cloned());
+        if target.hands_back && self.record.is_none() {
+            self.end(TaskState::Done);
+            return;
+        }
         let output =
             |id: &ResourceId, name: &str| records.get(target.inputs.get(id)?)?.output(name);
         let declared = resolve_fields(&target.fields, &output)
@@ -77,7 +82,12 @@ impl Job<'_> {
     pub fn decide(&mut self, found: Vec<Observed>, now: Timestamp) -> Next {
         let Some(mut record) = self.record.take() else { return self.end(TaskState::Done) };
         let next = match &self.task.goal {
-            Goal::Present(target) => Some(self.converge(&mut record, target, found, now)),
+            Goal::Present(target) => {
+                let next = self.converge(&mut record, target, found, now);
+                let is_new = record.token == self.fresh_token && record.physical_id.is_some();
+                record.stillborn |= is_new && matches!(self.progress.state, TaskState::Failed(_));
+                (!target.hands_back || self.progress.state != TaskState::Done).then_some(next)
+            }
             Goal::Absent(_) | Goal::Forgotten => self.remove(&mut record, found, now),
         };
         self.record = next.is_some().then_some(record);

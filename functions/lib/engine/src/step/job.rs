@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use stackdrop_model::diagnostic::shorten;
-use stackdrop_model::pass::{Pass, Task};
+use stackdrop_model::pass::{Goal, Pass, Phase, Task};
 use stackdrop_model::record::{Ghost, STACK_TAG, TOKEN_TAG};
 use stackdrop_model::value::tags_of;
 use stackdrop_model::{Fields, Identity, Record, Schema, StackName, Timestamp};
@@ -61,7 +61,7 @@ pub(super) struct Job<'a> {
 
 impl Job<'_> {
     pub fn subject(&self, record: &Record, spec: Fields) -> Subject {
-        let Context { stack, schema, started_at, .. } = self.context;
+        let Context { stack, schema, started_at, pass, .. } = self.context;
         let mut tags = tags_of(&spec);
         if schema.identity != Identity::Shared {
             tags.insert(STACK_TAG.into(), stack.to_string());
@@ -70,7 +70,9 @@ impl Job<'_> {
         if !matches!(schema.identity, Identity::Shared | Identity::Child) {
             tags.insert(TOKEN_TAG.into(), record.token.clone());
         }
-        Subject { spec, tags, since: Some(started_at), ..record.into() }
+        let is_new = record.token == self.fresh_token && record.attempted.is_none();
+        let is_undone = pass.phase == Phase::Undo && record.made_by.as_ref() == Some(&pass.run);
+        Subject { spec, tags, since: Some(started_at), is_new, is_undone, ..record.into() }
     }
 
     pub fn end(&mut self, state: TaskState) -> Next {
@@ -87,15 +89,19 @@ impl Job<'_> {
     /// Waits for the cloud, which usually takes `usual_seconds`, up to a bound.
     pub fn poll(&mut self, reason: &str, usual_seconds: u32, now: Timestamp) -> Next {
         let elapsed = waiting::between(self.context.started_at, now);
-        if elapsed > waiting::longest_wait(usual_seconds) {
+        let patience = match &self.task.goal {
+            Goal::Present(target) => target.handling.patience_minutes,
+            _ => None,
+        };
+        let longest = patience.map(|minutes| Duration::from_secs(u64::from(minutes) * 60));
+        if elapsed > longest.unwrap_or(waiting::longest_wait(usual_seconds)) {
             let minutes = elapsed.as_secs() / 60;
             return self.fail(&format!(
                 "gave up after {minutes} minutes: {reason}. Look at the resource, then retry"
             ));
         }
         self.progress.waiting_for = Some(shorten(reason, 200));
-        let created_at = self.record.as_ref().and_then(|record| record.created_at);
-        let last_call = self.progress.accepted.map(|(at, _)| at).or(created_at).unwrap_or_default();
+        let last_call = self.progress.accepted.map(|(at, _)| at).unwrap_or_default();
         Next::Wait(waiting::next_poll(
             waiting::between(last_call.max(self.context.started_at), now),
             usual_seconds,

@@ -124,12 +124,7 @@ impl Engine {
         // A mere poll shows what others' writes skipped, ever more rarely as it goes on.
         let age = waiting::between(item.started_at.unwrap_or_default(), self.now());
         let quiet = if finished || exists { Duration::ZERO } else { age * 3 / 4 };
-        self.publish_progress(
-            &id.stack,
-            pass.steps.iter().map(|step| step.tasks.len()).sum(),
-            quiet,
-        )
-        .await
+        self.publish_progress(&id.stack, pass.task_count, quiet).await
     }
 
     /// Fails a step whose message is dead. Returns what it was for, if it still mattered.

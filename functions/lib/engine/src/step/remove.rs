@@ -38,6 +38,9 @@ impl Job<'_> {
             return None;
         }
         let accepted = self.progress.accepted.map(|(at, _)| at);
+        if schema.resets && accepted.is_some() {
+            return None;
+        }
         // A resource that failed can stay listed for a while after its delete.
         let lingers = |observed: &Observed| {
             accepted.is_some() && matches!(observed.condition, Condition::Failed(_))
@@ -71,6 +74,8 @@ impl Job<'_> {
             return Some(self.await_settling(sent + SETTLING, now));
         }
         let Some(ghost) = &record.ghost else {
+            let remark = self.context.schema.after_delete.filter(|_| record.delete_sent.is_some());
+            self.progress.note = remark.map(|remark| format!("{} {remark}", record.describe()));
             if record.create_sent.is_some() && self.context.schema.identity != Identity::Child {
                 self.leave_ghost(record, now);
             }

@@ -132,7 +132,7 @@ impl<'a> Shift<'a> {
     }
 
     fn scope(&self) -> Scope<'a> {
-        Scope { kind: &self.step.kind, region: &self.step.region }
+        Scope { stack: &self.id.stack, kind: &self.step.kind, region: &self.step.region }
     }
 
     /// Reads the records, and the head once more. Returns whether the pass is still running.
@@ -153,7 +153,7 @@ impl<'a> Shift<'a> {
             return Ok(false);
         }
         self.context.hurried = head.is_hurried();
-        self.context.deletes_settled_at = if self.context.pass.deletes() {
+        self.context.deletes_settled_at = if self.context.pass.deletes {
             self.context.started_at + SETTLING
         } else {
             head.deletes_settled_at

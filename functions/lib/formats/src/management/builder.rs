@@ -103,8 +103,4 @@ impl<'a> Builder<'a> {
     pub fn key_of(&self, volume: &Volume) -> Option<&'a String> {
         self.facts.keys.get(&volume.key.as_ref()?.value)
     }
-
-    pub fn arn(&self, service: &str, region: &str, resource: &str) -> String {
-        format!("arn:{}:{service}:{region}:{}:{resource}", self.home.partition, self.home.account)
-    }
 }

@@ -33,8 +33,7 @@ impl Builder<'_> {
         let mut groups = vec![output("management-group", "id")];
         groups.extend(self.service.security_groups.iter().map(|group| json!(group.value)));
         let mut root = self.root_volume(&self.service.root_volume);
-        // The launch template's API has these as text.
-        (root["encrypted"], root["deleteOnTermination"]) = (json!("true"), json!("true"));
+        root["deleteOnTermination"] = json!(true);
         let template = json!({
             "name": group_name,
             "imageId": self.facts.host_image.id,
@@ -58,7 +57,8 @@ impl Builder<'_> {
             "vpcZoneIdentifier": [places.host_subnet],
             "launchTemplate": {"id": template, "version": output("host-template", "latestVersion")},
             "trafficSource": [{"type": "elbv2", "identifier": output("endpoint-targets", "id")}],
-            "instanceRefresh": {"strategy": "Rolling"},
+            // The old host goes first, so that it lets go of the data volume.
+            "instanceRefresh": {"strategy": "Rolling", "preferences": {"minHealthyPercentage": 0, "maxHealthyPercentage": 100, "instanceWarmup": 0}},
         });
         self.add("host", "autoscaling/AutoscalingGroup", group);
         for earlier in ["autoscaling-service-role", "host-policy"]
@@ -203,10 +203,10 @@ impl Builder<'_> {
         let mut statements = vec![
             allow(
                 attach.clone(),
-                join([json!(self.arn("ec2", region, "volume/")), output("data-volume", "id")]),
+                join([json!(self.home.arn("ec2", region, "volume/")), output("data-volume", "id")]),
             ),
             only_if(
-                allow(attach, json!(self.arn("ec2", region, "instance/*"))),
+                allow(attach, json!(self.home.arn("ec2", region, "instance/*"))),
                 json!({"StringEquals": {"aws:ResourceTag/aws:autoscaling:groupName": group_name}}),
             ),
             allow(json!("s3:GetObject"), json!(objects)),
@@ -230,7 +230,7 @@ impl Builder<'_> {
             .secrets
             .iter()
             .map(|(_, region, name)| {
-                self.arn("secretsmanager", region, &format!("secret:{name}-??????"))
+                self.home.arn("secretsmanager", region, &format!("secret:{name}-??????"))
             })
             .collect();
         if !secrets.is_empty() {

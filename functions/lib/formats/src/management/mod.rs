@@ -20,9 +20,10 @@ use self::builder::Builder;
 use self::facts::Facts;
 pub use self::service::{HostSettings, Service};
 use self::service::{KeySource, ServiceAccountKey};
+pub use self::shapes::is_region;
 use crate::field::Report;
+use crate::local::{Attachments, SecretFile};
 use crate::lookup::Lookup;
-use crate::{Attachments, SecretFile};
 
 const NO_GOOGLE_SOFTWARE: &str = "stackdrop builds the AWS foundation of the management service; Google's software is not installed";
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use self::tasks::Passes;
 use crate::plan::Bindings;
 use crate::record::Links;
-use crate::{Fields, Record, RecordKey, ResourceId, RunId};
+use crate::{Fields, Handling, Record, RecordKey, ResourceId, RunId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,7 +34,7 @@ pub enum Milestone {
 }
 
 /// What a resource that is to exist should be.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Target {
     pub fields: Fields,
@@ -42,12 +42,20 @@ pub struct Target {
     pub inputs: Bindings,
     pub links: Links,
     pub may_create: bool,
+    #[serde(default, skip_serializing_if = "Handling::is_default")]
+    pub handling: Handling,
+    /// The record to start from, for a resource that is being adopted.
+    #[serde(default)]
+    pub adopted: Option<Box<Record>>,
+    /// Once it is as it was found, its record goes.
+    #[serde(default)]
+    pub hands_back: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Goal {
-    Present(Target),
+    Present(Box<Target>),
     /// Holds the record to start from, for a stray.
     Absent(Option<Box<Record>>),
     /// The record goes, and the resource is left alone.
@@ -90,11 +98,6 @@ pub struct Pass {
     /// The kinds and physical ids of what stays, which no delete may touch.
     pub in_use: BTreeSet<(String, String)>,
     pub ignore_tags: Vec<String>,
-}
-
-impl Pass {
-    /// A step's tasks all go one way, so its first speaks for it.
-    pub fn deletes(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step.tasks[0].goal, Goal::Absent(_)))
-    }
+    pub task_count: usize,
+    pub deletes: bool,
 }

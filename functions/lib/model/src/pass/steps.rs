@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Goal, Milestone, Step, Task};
-use crate::graph::sort_topologically;
+use crate::graph::{cycle_among, sort_topologically};
 use crate::{RecordKey, Schema};
 
 /// A step's records, with a ghost for each, must fit one transaction of 100 items.
@@ -103,20 +103,13 @@ fn acyclic_edges(nodes: &[Node]) -> (Edges, Vec<usize>) {
         let waits: Vec<Vec<_>> =
             edges.iter().map(|edges| edges.iter().map(|edge| edge.0).collect()).collect();
         let (order, held_up) = sort_topologically(&waits);
-        let Some(&start) = held_up.first() else { return (edges, order) };
-        let onward = |node: usize| {
-            waits[node]
-                .iter()
-                .copied()
-                .find(|earlier| held_up.binary_search(earlier).is_ok())
-                .unwrap_or(node)
-        };
-        // After this many moves the walk is on a cycle. It goes round once more for a delete to
-        // cut at, since a resource that is to exist cannot do without its inputs.
-        let walk = std::iter::successors(Some(start), |&node| Some(onward(node)));
-        let cycle: Vec<_> = walk.skip(held_up.len()).take(held_up.len()).collect();
-        let cut = cycle.iter().copied().find(|&node| nodes[node].removes()).unwrap_or(cycle[0]);
-        edges[cut].retain(|edge| edge.0 != onward(cut));
+        if held_up.is_empty() {
+            return (edges, order);
+        }
+        // It is cut at a delete, since a resource that is to exist cannot do without its inputs.
+        let cycle = cycle_among(&waits, &held_up);
+        let cut = cycle.iter().position(|&node| nodes[node].removes()).unwrap_or(0);
+        edges[cycle[cut]].retain(|edge| edge.0 != cycle[(cut + 1) % cycle.len()]);
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::steps::{self, Node};
 use super::{Goal, Milestone, Pass, Phase, Target, Task};
-use crate::plan::{Action, Change, Deployment, Plan, Records, links};
+use crate::plan::{Action, Change, Deployment, Plan, Records, links, with_all_they};
 use crate::schema::covers;
 use crate::value::references;
 use crate::{Catalog, Identity, Record, RecordKey, ResourceId, RunId};
@@ -67,18 +67,19 @@ impl<'a> Passes<'a> {
     /// Goes back to `earlier`: restores what the run touched, and deletes what it made.
     pub fn undo(&self, earlier: &'a Deployment) -> Result<Pass, String> {
         let bound: BTreeSet<_> = earlier.bindings.values().collect();
+        let spared = self.spared();
         let goes = |record: &&Record| {
             let made = record.made_by.as_ref() == Some(self.run);
             // A resource that the run made again, and that `earlier` declares, is wanted.
             let wanted = bound.contains(&record.key)
                 && (record.physical_id.is_some() || self.plan.delete_first.contains(&record.key));
-            record.ghost.is_some() || (made && !wanted)
+            record.ghost.is_some() || (made && !wanted && !spared.contains(&record.key))
         };
         let absent: Vec<_> = self.records.values().filter(goes).collect();
 
         let graph = &earlier.blueprint.graph;
         let mut present = BTreeMap::new();
-        for id in graph.order()? {
+        for id in graph.order().map_err(|disorder| disorder.message)? {
             let Some(key) = earlier.bindings.get(id) else { continue };
             let deleted_first = self.plan.delete_first.contains(key);
             let restore = self.records.get(key).map_or(deleted_first, |record| {
@@ -112,6 +113,12 @@ impl<'a> Passes<'a> {
             urgent.extend(more);
         }
         self.assemble(Phase::Undo, &Work { deployment: earlier, present, absent, clashes, urgent })
+    }
+
+    /// What failed at birth and is to stay for a person to look at, with all that it needs.
+    fn spared(&self) -> BTreeSet<RecordKey> {
+        let stays = |record: &&Record| record.stillborn && record.handling.stays_if_failed;
+        with_all_they(|links| &links.needs, self.records.values().filter(stays), self.records)
     }
 
     /// Records whose tags alone change. Nothing depends on a tag, so nothing waits for them.
@@ -153,7 +160,7 @@ impl<'a> Passes<'a> {
             nodes.insert(node.task.key.clone(), node);
         }
         for record in &work.absent {
-            nodes.insert(record.key.clone(), self.absent(record)?);
+            nodes.insert(record.key.clone(), self.absent(record, phase)?);
         }
         let retagged = self.only_retagged();
         nodes.values_mut().for_each(|node| node.waits.retain(|key, _| !retagged.contains(key)));
@@ -188,6 +195,8 @@ impl<'a> Passes<'a> {
             run: self.run.clone(),
             phase,
             attempt: self.attempt,
+            task_count: steps.iter().map(|step| step.tasks.len()).sum(),
+            deletes: steps.iter().any(|step| matches!(step.tasks[0].goal, Goal::Absent(_))),
             steps,
             first,
             in_use: staying
@@ -228,12 +237,15 @@ impl<'a> Passes<'a> {
                 .collect(),
             links: links(schema, resource, bindings),
             may_create,
+            handling: resource.handling.clone(),
+            adopted: self.plan.adopted.get(&bindings[id]).cloned().map(Box::new),
+            hands_back: false,
         };
         Ok(Node {
             task: Task {
                 key: bindings[id].clone(),
                 id: id.clone(),
-                goal: Goal::Present(target),
+                goal: Goal::Present(Box::new(target)),
                 after: BTreeSet::new(),
             },
             schema,
@@ -243,11 +255,19 @@ impl<'a> Passes<'a> {
         })
     }
 
-    fn absent(&self, record: &Record) -> Result<Node<'a>, String> {
+    fn absent(&self, record: &Record, phase: Phase) -> Result<Node<'a>, String> {
         let schema = self.catalog.get(&record.kind)?;
-        let abandoned = self.plan.forgets || self.skip.contains(&record.id);
+        let abandoned =
+            self.plan.deployment.released.contains(&record.key) || self.skip.contains(&record.id);
         let goal = if schema.identity == Identity::Shared || abandoned {
             Goal::Forgotten
+        } else if phase == Phase::Undo && record.adopted {
+            Goal::Present(Box::new(Target {
+                fields: record.applied.clone(),
+                handling: record.handling.clone(),
+                hands_back: true,
+                ..Target::default()
+            }))
         } else {
             Goal::Absent(
                 (!self.records.contains_key(&record.key)).then(|| Box::new(record.clone())),

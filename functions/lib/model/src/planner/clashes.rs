@@ -8,7 +8,7 @@ use super::matching::Wanted;
 use super::{Planner, Purpose};
 use crate::plan::Plan;
 use crate::schema::pick;
-use crate::{Diagnostic, Fields, Record, RecordKey, Schema, Sighting};
+use crate::{Diagnostic, Fields, Record, RecordKey, Schema, Sighting, Verb};
 
 /// Fills in what must be deleted first, and returns the records in use that stand in its way.
 pub(super) fn resolve(
@@ -79,7 +79,16 @@ fn add_blockers(planner: &Planner, plan: &mut Plan) -> Result<Vec<RecordKey>, St
     let mut in_use = Vec::new();
     let mut going = BTreeSet::new();
     while let Some(record) = pending.pop() {
-        if planner.catalog.get(&record.kind)?.holds_data
+        if record.adopted
+            || plan.deployment.released.contains(&record.key)
+            || !record.handling.allows(Verb::Delete)
+        {
+            return Err(format!(
+                "{} would have to be deleted to make room, but it was adopted or may not be deleted",
+                record.describe()
+            ));
+        }
+        if record.holds_data(planner.catalog.get(&record.kind)?)
             || plan.deployment.kept.contains(&record.key)
         {
             return Err(format!(

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Planner, Purpose};
+use super::{Planner, Purpose, inherited};
 use crate::diff::{self, Difference};
 use crate::graph::MOST_RESOURCES;
-use crate::names::fingerprint;
 use crate::plan::{Action, Bindings, Change, Plan, Risk, links};
 use crate::value::{UNKNOWN, resolve_fields, text};
 use crate::{
-    Blueprint, Diagnostic, Fields, Record, RecordKey, Resource, ResourceId, Schema, Sighting,
+    Blueprint, Claim, Diagnostic, Fields, Identity, Record, RecordKey, Resource, ResourceId,
+    Schema, Sighting, Verb,
 };
 
 /// The fields of each resource that gets a new record.
@@ -28,11 +28,9 @@ pub(super) fn match_resources(
     }
     let mut matcher = Matcher::new(planner, target, evicted).map_err(refuse)?;
     let mut errors = Vec::new();
-    for id in graph.order().map_err(refuse)? {
+    for id in graph.order().map_err(|disorder| refuse(disorder.message))? {
         if let Err(Refusal { field, message }) = matcher.add(id, &graph.resources[id]) {
-            let at =
-                target.origins.get(&format!("{id}.{field}")).or(target.origins.get(id.as_str()));
-            errors.push(Diagnostic { message: format!("{id}: {message}"), at: at.copied() });
+            errors.push(target.blame(id, &field, &message));
             matcher.failed.insert(id.clone());
         }
     }
@@ -70,6 +68,8 @@ struct Matcher<'a> {
     spare: BTreeMap<&'a ResourceId, Vec<&'a Record>>,
     updated: BTreeSet<ResourceId>,
     failed: BTreeSet<ResourceId>,
+    /// Paused before they were ever made.
+    unmade: BTreeSet<ResourceId>,
     wanted: Wanted,
     plan: Plan,
 }
@@ -84,7 +84,10 @@ impl<'a> Matcher<'a> {
         let bound: BTreeSet<_> = inherited.values().collect();
         let mut spare: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for record in planner.records.values() {
-            let usable = record.made_by.is_some() && record.delete_sent.is_none();
+            let usable = record.made_by.is_some()
+                && record.delete_sent.is_none()
+                && !record.stillborn
+                && !record.adopted;
             let live = matches!(planner.sighting(&record.key), Sighting::Found(_));
             let was_kept = planner.current.kept.contains(&record.key);
             if usable && (live || was_kept) && !bound.contains(&record.key) {
@@ -101,6 +104,7 @@ impl<'a> Matcher<'a> {
             spare,
             updated: BTreeSet::new(),
             failed: BTreeSet::new(),
+            unmade: BTreeSet::new(),
             wanted: Wanted::new(),
             plan,
         })
@@ -113,11 +117,10 @@ impl<'a> Matcher<'a> {
             return Ok(());
         }
         let schema = self.planner.catalog.get(&resource.kind)?;
-        let resolved =
-            resolve_fields(&resource.fields, &|other, name| Some(self.output(other, name)));
-        let want = schema.canonical(resolved.unwrap_or_default())?;
-
         let inherited = self.inherited.get(id).and_then(|key| self.planner.records.get(key));
+        let filled = self.fill_gaps(id, resource, schema, inherited)?;
+        let resource = filled.as_ref().unwrap_or(resource);
+        let want = self.want(schema, &resource.fields)?;
         let candidates =
             inherited.into_iter().chain(self.spare.get(id).into_iter().flatten().copied());
         let mut fits: Vec<_> = candidates
@@ -126,14 +129,68 @@ impl<'a> Matcher<'a> {
             .map(|record| self.fit(id, resource, schema, &want, record))
             .collect::<Result<_, _>>()?;
         let usable = fits.iter().position(|fit| fit.unfit.is_none()).unwrap_or(0);
-        match (usable < fits.len()).then(|| fits.swap_remove(usable)) {
-            Some(fit) if fit.exists && fit.unfit.is_none() => {
-                self.update(id, resource, schema, fit)
+        let fit = (usable < fits.len()).then(|| fits.swap_remove(usable));
+        let exists = fit.as_ref().is_some_and(|fit| fit.exists);
+        if resource.handling.paused && !exists {
+            let key = fit.map_or_else(
+                || Planner::key_in(self.planner.run, id),
+                |fit| fit.record.key.clone(),
+            );
+            self.plan.deployment.bindings.insert(id.clone(), key);
+            self.plan.notes.push(format!("{id} is paused, so it is not created"));
+            self.unmade.insert(id.clone());
+            return Ok(());
+        }
+        if let Some((other, _)) = resource.dependencies().find(|(id, _)| self.unmade.contains(id)) {
+            return Err(format!("it needs {other}, which is paused and does not exist").into());
+        }
+        match fit {
+            Some(fit) if exists && fit.unfit.is_none() => self.update(id, resource, schema, fit),
+            // Only an upload deletes what was adopted. Otherwise it is handed back.
+            Some(fit)
+                if exists && fit.record.adopted && self.planner.purpose != Purpose::Upload =>
+            {
+                self.inherited.remove(id);
+                return self.create(id, resource, schema, want, None);
             }
-            Some(fit) if fit.exists => return self.replace(id, schema, want, fit),
-            gone => self.create(id, schema, want, gone),
+            Some(fit) if exists => return self.replace(id, resource, schema, want, fit),
+            gone => return self.create(id, resource, schema, want, gone),
         }
         Ok(())
+    }
+
+    fn want(&self, schema: &Schema, fields: &Fields) -> Result<Fields, String> {
+        let resolved = resolve_fields(fields, &|other, name| Some(self.output(other, name)));
+        schema.canonical(resolved.unwrap_or_default())
+    }
+
+    /// An adopted resource, with what it had where the file says nothing. The plan declares it so.
+    fn fill_gaps(
+        &mut self,
+        id: &ResourceId,
+        resource: &Resource,
+        schema: &Schema,
+        record: Option<&Record>,
+    ) -> Result<Option<Resource>, String> {
+        let is_ours = |record: &&Record| record.adopted && resource.handling.allows(Verb::Update);
+        let Some(record) = record.filter(is_ours) else { return Ok(None) };
+        let is_new = self.planner.survey.adopted.contains(&record.key)
+            || !record.handling.allows(Verb::Update);
+        let found = match self.planner.sighting(&record.key) {
+            Sighting::Found(observed) if is_new => {
+                let want = self.want(schema, &resource.fields)?;
+                let live = diff::live_fields(schema, observed, &want, &self.ignore_tags);
+                inherited::unsaid(schema, &live, &want, &resource.fields)
+            }
+            _ => self.planner.current.inherited.get(&record.key).cloned().unwrap_or_default(),
+        };
+        let mut filled = resource.clone();
+        let used = inherited::fill(&mut filled.fields, &found);
+        // A stored revision has its gaps filled already, so only a file can show that one is gone.
+        let kept = if self.planner.purpose == Purpose::Upload { used } else { found };
+        self.plan.deployment.inherited.insert(record.key.clone(), kept);
+        self.plan.deployment.blueprint.graph.resources.insert(id.clone(), filled.clone());
+        Ok(Some(filled))
     }
 
     fn output(&self, id: &ResourceId, name: &str) -> String {
@@ -147,9 +204,15 @@ impl<'a> Matcher<'a> {
                 .is_ok_and(|schema| schema.volatile_outputs.contains(&name));
             !self.plan.create.contains(id) && (!volatile || !self.updated.contains(id))
         };
+        let live = |record: &Record| match self.planner.sighting(&record.key) {
+            Sighting::Found(live) if !record.handling.allows(Verb::Update) => {
+                live.outputs.get(name).cloned()
+            }
+            _ => None,
+        };
         record
             .filter(is_stable)
-            .and_then(|record| record.output(name))
+            .and_then(|record| live(record).or_else(|| record.output(name)))
             .unwrap_or_else(|| UNKNOWN.into())
     }
 
@@ -186,6 +249,14 @@ impl<'a> Matcher<'a> {
         let live = live.as_ref().unwrap_or(&record.applied);
         let sent = [Some(&record.applied), record.attempted.as_ref()];
         fit.differences = diff::needed(schema, live, sent.into_iter().flatten(), want);
+        let waived = fit.differences.extract_if(.., |found| !resource.handling.minds(found));
+        let edits = diff::between(schema, &record.applied, want);
+        let ignored = waived.filter(|found| edits.iter().any(|edit| edit.field == found.field));
+        let ignored: Vec<_> = ignored.map(|found| found.field).collect();
+        if !ignored.is_empty() && self.planner.purpose == Purpose::Upload {
+            let (fields, rules) = (ignored.join(", "), resource.handling.describe());
+            self.plan.notes.push(format!("{id}: {fields} is left as it is ({rules})"));
+        }
         if record.is_settled() {
             fit.hand_made = diff::from_live(schema, live, &record.applied);
         }
@@ -228,14 +299,33 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    fn update(&mut self, id: &ResourceId, resource: &Resource, schema: &Schema, fit: Fit) {
+    fn update(&mut self, id: &ResourceId, resource: &Resource, schema: &Schema, mut fit: Fit) {
         let record = fit.record;
         self.plan.deployment.bindings.insert(id.clone(), record.key.clone());
         let relinked = links(schema, resource, &self.plan.deployment.bindings) != record.links;
         let renamed = record.id != *id;
         // A child that was removed and added again by hand has a new id to record.
         let refound = matches!(self.planner.sighting(&record.key), Sighting::Found(live) if record.physical_id.as_ref() != Some(&live.physical_id));
-        if relinked || renamed || refound || !record.is_settled() || !fit.differences.is_empty() {
+        let adopted = self.planner.survey.adopted.contains(&record.key);
+        if adopted {
+            self.plan.adopted.insert(record.key.clone(), record.clone());
+        }
+        // The status shows what an observed resource is like, so its record follows it.
+        let is_stale = match self.planner.sighting(&record.key) {
+            Sighting::Found(observed) if !resource.handling.allows(Verb::Update) => {
+                let live = diff::live_fields(schema, observed, &record.applied, &self.ignore_tags);
+                diff::unlike(&live, &record.applied) != record.seen
+            }
+            _ => false,
+        };
+        let is_noted = !(adopted || is_stale) && record.handling == resource.handling;
+        if relinked
+            || renamed
+            || refound
+            || !is_noted
+            || !record.is_settled()
+            || !fit.differences.is_empty()
+        {
             self.plan.converge.insert(id.clone());
         }
         if !record.is_settled() || !fit.differences.is_empty() {
@@ -243,7 +333,15 @@ impl<'a> Matcher<'a> {
         }
         let mut change = Change::new(id, schema.kind, Action::Move, Some(record));
         change.because = renamed.then(|| format!("it was called {}", record.id));
-        if !fit.differences.is_empty() {
+        let [before, after] = [&record.handling, &resource.handling].map(|rules| rules.describe());
+        if before != after {
+            let field = "(management)".into();
+            fit.differences.push(Difference { field, before: before.into(), after: after.into() });
+        }
+        if adopted {
+            change.action = Action::Adopt;
+            change.because = Some(format!("it exists already ({})", resource.handling.describe()));
+        } else if !fit.differences.is_empty() {
             change.action = Action::Update;
         } else if !renamed {
             return;
@@ -266,6 +364,7 @@ impl<'a> Matcher<'a> {
     fn replace(
         &mut self,
         id: &ResourceId,
+        resource: &Resource,
         schema: &Schema,
         want: Fields,
         fit: Fit,
@@ -275,6 +374,20 @@ impl<'a> Matcher<'a> {
             let message = format!(
                 "{message}. That would take a new resource, and this one holds data, so it is never replaced"
             );
+            return Err(Refusal { field, message });
+        }
+        let allows = |verb| resource.handling.allows(verb) && fit.record.handling.allows(verb);
+        let obstacle = if !(allows(Verb::Create) && allows(Verb::Delete)) {
+            Some("its policies do not allow both Create and Delete")
+        } else {
+            let is_pinned = matches!(resource.handling.claim, Claim::Id(_))
+                && schema.identity != Identity::Child;
+            is_pinned.then_some(
+                "its external name stands for this one. Remove the annotation to replace it",
+            )
+        };
+        if let Some(obstacle) = obstacle {
+            let message = format!("{message}. That would take a new resource, but {obstacle}");
             return Err(Refusal { field, message });
         }
         self.plan.changes.push(Change {
@@ -287,7 +400,24 @@ impl<'a> Matcher<'a> {
         Ok(())
     }
 
-    fn create(&mut self, id: &ResourceId, schema: &Schema, want: Fields, gone: Option<Fit>) {
+    fn create(
+        &mut self,
+        id: &ResourceId,
+        resource: &Resource,
+        schema: &Schema,
+        want: Fields,
+        gone: Option<Fit>,
+    ) -> Result<(), Refusal> {
+        match &resource.handling.claim {
+            Claim::Id(external) if schema.identity != Identity::Child => {
+                let (kind, region) = (schema.kind, &resource.region);
+                return Err(format!("there is no {kind} {external} in {region}. Correct its external name, or remove that to create one").into());
+            }
+            _ if !resource.handling.allows(Verb::Create) => {
+                return Err("it does not exist, and its managementPolicies do not allow Create. Give the annotation crossplane.io/external-name of one that exists".to_owned().into());
+            }
+            _ => {}
+        }
         let mut change = Change::new(id, schema.kind, Action::Create, None);
         change.fields = diff::between(schema, &Fields::new(), &want);
         let existed = gone.is_some() || self.inherited.contains_key(id);
@@ -299,15 +429,22 @@ impl<'a> Matcher<'a> {
             change.because = Some("its data is gone, so it starts empty".into());
             change.risks.push(Risk::RemakesLostData);
         }
+        if let Some(twin) = self.planner.survey.lookalikes.get(id) {
+            change.because = Some(format!(
+                "Crossplane has made {twin} from a manifest of that name. To adopt it, set crossplane.io/external-name"
+            ));
+            change.risks.push(Risk::Duplicates);
+        }
         self.plan.changes.push(change);
         match gone.filter(|fit| fit.unfit.is_none()) {
             Some(fit) => self.bind(id, fit.record.key.clone()),
             None => self.bind_new(id, want),
         }
+        Ok(())
     }
 
     fn bind_new(&mut self, id: &ResourceId, want: Fields) {
-        self.bind(id, format!("{id}#{}", fingerprint(self.planner.run, 8)).into());
+        self.bind(id, Planner::key_in(self.planner.run, id));
         self.wanted.insert(id.clone(), want);
     }
 
@@ -319,7 +456,10 @@ impl<'a> Matcher<'a> {
 }
 
 /// The current bindings, with the renames that `moved` declares or that a rollback reverses.
-fn inherited_bindings(planner: &Planner, target: &Blueprint) -> Result<Bindings, String> {
+pub(super) fn inherited_bindings(
+    planner: &Planner,
+    target: &Blueprint,
+) -> Result<Bindings, String> {
     let mut bindings = planner.current.bindings.clone();
     let declared = |id| target.graph.resources.contains_key(id);
     match planner.purpose {
@@ -350,5 +490,14 @@ fn inherited_bindings(planner: &Planner, target: &Blueprint) -> Result<Bindings,
         }
         _ => {}
     }
+    let claimed: BTreeSet<_> = planner.survey.claimed.values().collect();
+    bindings.retain(|id, key| {
+        // One that was paused from the start was never made, so it has not been lost.
+        let was_paused = || {
+            planner.current.blueprint.graph.resources.get(id).is_some_and(|old| old.handling.paused)
+        };
+        !claimed.contains(key) && (planner.records.contains_key(key) || !was_paused())
+    });
+    bindings.extend(planner.survey.claimed.clone());
     Ok(bindings)
 }

@@ -3,13 +3,15 @@
 //! Guarantees: equal inputs give an equal plan, and planning again after the run gives no change.
 
 mod clashes;
+mod inherited;
 mod matching;
 mod removals;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::names::fingerprint;
 use crate::plan::{Bindings, Deployment, Plan, Records};
-use crate::{Blueprint, Catalog, Diagnostic, Record, RecordKey, RunId, Sighting};
+use crate::{Blueprint, Catalog, Diagnostic, Record, RecordKey, ResourceId, RunId, Sighting};
 
 /// Why a plan is wanted, which decides what happens to data.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,6 +32,12 @@ pub struct Survey {
     pub sightings: BTreeMap<RecordKey, Sighting>,
     /// Things that no record stands for, such as a rule added by hand.
     pub strays: Vec<Record>,
+    /// The record of each resource that a file's external name finds.
+    pub claimed: Bindings,
+    /// Those of them that are new to the stack.
+    pub adopted: BTreeSet<RecordKey>,
+    /// For a resource that is to be created, a live one that Crossplane made from the same manifest.
+    pub lookalikes: BTreeMap<ResourceId, String>,
 }
 
 #[derive(Clone, Copy)]
@@ -56,6 +64,16 @@ impl Planner<'_> {
             }
             evicted.extend(blockers);
         }
+    }
+
+    /// The record that each of the target's ids has now.
+    pub fn bindings(&self, target: &Blueprint) -> Result<Bindings, String> {
+        matching::inherited_bindings(self, target)
+    }
+
+    /// The key of the record that a run gives to a resource.
+    pub fn key_in(run: &RunId, id: &ResourceId) -> RecordKey {
+        format!("{id}#{}", fingerprint(run, 8)).into()
     }
 
     fn sighting(&self, key: &RecordKey) -> &Sighting {

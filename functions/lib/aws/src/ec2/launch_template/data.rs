@@ -1,83 +1,197 @@
-//! A launch template's fields, to and from the SDK's types.
+//! What a launch template launches, to and from the SDK's types.
+#![allow(deprecated, reason = "files still name Elastic Graphics and Elastic Inference")]
 
 use std::collections::BTreeSet;
 
-use aws_sdk_ec2::types::{
-    LaunchTemplateBlockDeviceMappingRequest, LaunchTemplateEbsBlockDeviceRequest,
-    LaunchTemplateIamInstanceProfileSpecificationRequest,
-    LaunchTemplateInstanceMetadataOptionsRequest, LaunchTemplateTagSpecificationRequest,
-    RequestLaunchTemplateData, ResponseLaunchTemplateData,
-};
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::{Deserialize, Serialize};
+use aws_sdk_ec2::types as sdk;
 use stackdrop_model::value::to_fields;
 
-use crate::ec2::instance::MetadataOptions;
-use crate::ec2::{read_tags, tag_list};
-use crate::kind::{Tags, choice, nonempty, owned, word};
+use crate::ec2::launch_options::*;
+use crate::kind::*;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct LaunchTemplate {
-    pub(super) name: String,
+    pub(super) name: Option<String>,
+    pub(super) description: Option<String>,
+    pub(super) default_version: Option<i64>,
+    pub(super) update_default_version: Option<bool>,
     image_id: Option<String>,
     instance_type: Option<String>,
     key_name: Option<String>,
+    kernel_id: Option<String>,
+    ram_disk_id: Option<String>,
     iam_instance_profile: Option<Profile>,
     vpc_security_group_ids: BTreeSet<String>,
-    metadata_options: Option<MetadataOptions>,
+    security_group_names: BTreeSet<String>,
+    network_interfaces: Vec<Interface>,
     block_device_mappings: Vec<Mapping>,
-    pub(super) tag_specifications: Vec<TagSpecification>,
-    /// As text, so that a plan shows what changes.
-    user_data: Option<String>,
+    tag_specifications: BTreeSet<TagSpecification>,
+    pub(super) user_data: Option<String>,
+    pub(super) user_data_base64: Option<String>,
+    disable_api_stop: Option<bool>,
+    disable_api_termination: Option<bool>,
+    ebs_optimized: Option<bool>,
+    instance_initiated_shutdown_behavior: Option<String>,
+    capacity_reservation_specification: Option<CapacityReservation>,
+    cpu_options: Option<CpuOptions>,
+    credit_specification: Option<Credits>,
+    elastic_gpu_specifications: Vec<Gpu>,
+    elastic_inference_accelerator: Option<Accelerator>,
+    enclave_options: Option<Enclave>,
+    hibernation_options: Option<Hibernation>,
+    instance_market_options: Option<Market>,
+    license_specification: BTreeSet<License>,
+    maintenance_options: Option<Maintenance>,
+    metadata_options: Option<Metadata>,
+    monitoring: Option<Monitoring>,
+    placement: Option<Placement>,
+    private_dns_name_options: Option<PrivateDnsNames>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-struct Profile {
-    arn: Option<String>,
-    name: Option<String>,
+blocks! {
+    Profile
+        to [sdk::LaunchTemplateIamInstanceProfileSpecificationRequest]
+        from [sdk::LaunchTemplateIamInstanceProfileSpecification]
+    {
+        arn: Option<String>,
+        name: Option<String>,
+    }
+
+    Interface
+        to [sdk::LaunchTemplateInstanceNetworkInterfaceSpecificationRequest]
+        from [sdk::LaunchTemplateInstanceNetworkInterfaceSpecification]
+    {
+        associate_carrier_ip_address: Option<bool>,
+        associate_public_ip_address: Option<bool>,
+        delete_on_termination: Option<bool>,
+        description: Option<String>,
+        device_index: Option<i32>,
+        interface_type: Option<String>,
+        ipv4_address_count = secondary_private_ip_address_count: Option<i32>,
+        ipv4_prefix_count: Option<i32>,
+        ipv6_address_count: Option<i32>,
+        ipv6_prefix_count: Option<i32>,
+        network_card_index: Option<i32>,
+        network_interface_id: Option<String>,
+        primary_ipv6: Option<bool>,
+        private_ip_address: Option<String>,
+        security_groups = groups: BTreeSet<String>,
+        subnet_id: Option<String>,
+    }
+
+    Mapping to [sdk::LaunchTemplateBlockDeviceMappingRequest] from [sdk::LaunchTemplateBlockDeviceMapping] {
+        device_name: Option<String>,
+        ebs: Option<Disk>,
+        no_device: Option<String>,
+        virtual_name: Option<String>,
+    }
+
+    TagSpecification to [sdk::LaunchTemplateTagSpecificationRequest] from [sdk::LaunchTemplateTagSpecification] {
+        resource_type: Option<String>,
+        tags: Tags,
+    }
+
+    Gpu to [sdk::ElasticGpuSpecification] from [sdk::ElasticGpuSpecificationResponse] {
+        r#type: Option<String>,
+    }
+
+    Accelerator
+        to [sdk::LaunchTemplateElasticInferenceAccelerator]
+        from [sdk::LaunchTemplateElasticInferenceAcceleratorResponse]
+    {
+        r#type: Option<String>,
+    }
+
+    Hibernation to [sdk::LaunchTemplateHibernationOptionsRequest] from [sdk::LaunchTemplateHibernationOptions] {
+        configured: Option<bool>,
+    }
+
+    License to [sdk::LaunchTemplateLicenseConfigurationRequest] from [sdk::LaunchTemplateLicenseConfiguration] {
+        license_configuration_arn: Option<String>,
+    }
+
+    Monitoring to [sdk::LaunchTemplatesMonitoringRequest] from [sdk::LaunchTemplatesMonitoring] {
+        enabled: Option<bool>,
+    }
+
+    Placement to [sdk::LaunchTemplatePlacementRequest] from [sdk::LaunchTemplatePlacement] {
+        affinity: Option<String>,
+        availability_zone: Option<String>,
+        group_name: Option<String>,
+        host_id: Option<String>,
+        host_resource_group_arn: Option<String>,
+        partition_number: Option<i32>,
+        spread_domain: Option<String>,
+        tenancy: Option<String>,
+    }
 }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-struct Mapping {
-    device_name: Option<String>,
-    ebs: Option<Disk>,
-}
+/// Both conversions of the fields that have a member of their own in a template's data.
+macro_rules! data {
+    ($($field:ident $(= $member:ident)?),+ $(,)?) => {
+        fn put_members(&self, data: &mut sdk::RequestLaunchTemplateData) {
+            $(blocks!(@member data, $field $($member)?) = self.$field.put();)+
+        }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-struct Disk {
-    volume_type: Option<String>,
-    volume_size: Option<i32>,
-    iops: Option<i32>,
-    encrypted: Option<String>,
-    kms_key_id: Option<String>,
-    delete_on_termination: Option<String>,
-}
-
-#[derive(Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-pub(super) struct TagSpecification {
-    resource_type: Option<String>,
-    tags: Tags,
-}
-
-fn flag(text: &Option<String>) -> Option<bool> {
-    text.as_deref()?.parse().ok()
-}
-
-fn listed<T, U>(items: impl IntoIterator<Item = T>, convert: impl Fn(T) -> U) -> Option<Vec<U>> {
-    Some(items.into_iter().map(convert).collect::<Vec<_>>()).filter(|items| !items.is_empty())
+        fn take_members(data: &sdk::ResponseLaunchTemplateData) -> Self {
+            Self { $($field: take(&blocks!(@member data, $field $($member)?)),)+ ..Self::default() }
+        }
+    };
 }
 
 impl LaunchTemplate {
+    data! {
+        image_id, instance_type, key_name, kernel_id, ram_disk_id, iam_instance_profile,
+        vpc_security_group_ids = security_group_ids, security_group_names = security_groups,
+        network_interfaces, block_device_mappings, tag_specifications, disable_api_stop,
+        disable_api_termination, ebs_optimized, instance_initiated_shutdown_behavior,
+        capacity_reservation_specification, cpu_options, credit_specification,
+        elastic_gpu_specifications, enclave_options, hibernation_options, instance_market_options,
+        license_specification = license_specifications, maintenance_options, metadata_options,
+        monitoring, placement, private_dns_name_options,
+    }
+
+    pub(super) fn to_sdk(&self) -> sdk::RequestLaunchTemplateData {
+        let mut data = sdk::RequestLaunchTemplateData::builder()
+            .set_user_data(encode_user_data(&self.user_data, &self.user_data_base64))
+            .set_elastic_inference_accelerators(
+                Vec::from_iter(self.elastic_inference_accelerator.clone()).put(),
+            )
+            .build();
+        self.put_members(&mut data);
+        data
+    }
+
+    pub(super) fn from_sdk(version: &sdk::LaunchTemplateVersion) -> Option<Self> {
+        let data = version.launch_template_data()?;
+        let mut template = Self {
+            name: version.launch_template_name.clone(),
+            description: take(&version.version_description),
+            user_data_base64: take(&data.user_data),
+            elastic_inference_accelerator: data.elastic_inference_accelerators().first().map(take),
+            ..Self::take_members(data)
+        };
+        template.tidy();
+        Some(template)
+    }
+
+    /// EC2 takes an interface with no index for the first, and leaves out an empty block.
+    pub(super) fn tidy_lists(&mut self) {
+        for interface in &mut self.network_interfaces {
+            interface.device_index.get_or_insert(0);
+        }
+        for mapping in &mut self.block_device_mappings {
+            mapping.ebs.take_if(|disk| *disk == Disk::default());
+        }
+    }
+
     /// Whether an instance of one could pass for an instance of the other, once it is retagged.
     pub fn launches_same_as(&self, other: &Self) -> bool {
         let [ours, theirs] = [self, other].map(to_fields);
         ours.iter().all(|(field, value)| {
-            matches!(field.as_str(), "name" | "tagSpecifications") || theirs[field] == *value
+            matches!(field.as_str(), "name" | "description" | "tagSpecifications")
+                || theirs[field] == *value
         })
     }
 
@@ -87,87 +201,5 @@ impl LaunchTemplate {
             .iter()
             .filter(|tags| tags.resource_type.as_deref() == Some(resource_type));
         matching.flat_map(|specification| specification.tags.clone()).collect()
-    }
-
-    pub(super) fn to_sdk(&self) -> RequestLaunchTemplateData {
-        let profile = |profile: &Profile| {
-            LaunchTemplateIamInstanceProfileSpecificationRequest::builder()
-                .set_arn(profile.arn.clone())
-                .set_name(profile.name.clone())
-                .build()
-        };
-        let metadata = |options: &MetadataOptions| {
-            LaunchTemplateInstanceMetadataOptionsRequest::builder()
-                .set_http_endpoint(choice(&options.http_endpoint))
-                .set_http_tokens(choice(&options.http_tokens))
-                .build()
-        };
-        let disk = |disk: &Disk| {
-            LaunchTemplateEbsBlockDeviceRequest::builder()
-                .set_volume_type(choice(&disk.volume_type))
-                .set_volume_size(disk.volume_size)
-                .set_iops(disk.iops)
-                .set_encrypted(flag(&disk.encrypted))
-                .set_kms_key_id(disk.kms_key_id.clone())
-                .set_delete_on_termination(flag(&disk.delete_on_termination))
-                .build()
-        };
-        RequestLaunchTemplateData::builder()
-            .set_image_id(self.image_id.clone())
-            .set_instance_type(choice(&self.instance_type))
-            .set_key_name(self.key_name.clone())
-            .set_iam_instance_profile(self.iam_instance_profile.as_ref().map(profile))
-            .set_security_group_ids(listed(&self.vpc_security_group_ids, String::clone))
-            .set_metadata_options(self.metadata_options.as_ref().map(metadata))
-            .set_block_device_mappings(listed(&self.block_device_mappings, |mapping| {
-                LaunchTemplateBlockDeviceMappingRequest::builder()
-                    .set_device_name(mapping.device_name.clone())
-                    .set_ebs(mapping.ebs.as_ref().map(disk))
-                    .build()
-            }))
-            .set_tag_specifications(listed(&self.tag_specifications, |tags| {
-                LaunchTemplateTagSpecificationRequest::builder()
-                    .set_resource_type(choice(&tags.resource_type))
-                    .set_tags(Some(tag_list(&tags.tags)))
-                    .build()
-            }))
-            .set_user_data(self.user_data.as_ref().map(|text| BASE64_STANDARD.encode(text)))
-            .build()
-    }
-
-    pub(super) fn from_sdk(name: String, data: &ResponseLaunchTemplateData) -> Self {
-        let mappings = data.block_device_mappings().iter().map(|mapping| Mapping {
-            device_name: mapping.device_name.clone(),
-            ebs: mapping.ebs().map(|disk| Disk {
-                volume_type: word(disk.volume_type()),
-                volume_size: disk.volume_size(),
-                iops: disk.iops(),
-                encrypted: word(disk.encrypted().as_ref()),
-                kms_key_id: disk.kms_key_id.clone(),
-                delete_on_termination: word(disk.delete_on_termination().as_ref()),
-            }),
-        });
-        let tags = data.tag_specifications().iter().map(|tags| TagSpecification {
-            resource_type: word(tags.resource_type()),
-            tags: read_tags(tags.tags()),
-        });
-        let user_data = BASE64_STANDARD.decode(owned(data.user_data())).unwrap_or_default();
-        Self {
-            name,
-            image_id: data.image_id.clone(),
-            instance_type: word(data.instance_type()),
-            key_name: data.key_name.clone(),
-            iam_instance_profile: data
-                .iam_instance_profile()
-                .map(|profile| Profile { arn: profile.arn.clone(), name: profile.name.clone() }),
-            vpc_security_group_ids: data.security_group_ids().iter().cloned().collect(),
-            metadata_options: data.metadata_options().map(|options| MetadataOptions {
-                http_endpoint: word(options.http_endpoint()),
-                http_tokens: word(options.http_tokens()),
-            }),
-            block_device_mappings: mappings.collect(),
-            tag_specifications: tags.collect(),
-            user_data: nonempty(Some(&String::from_utf8_lossy(&user_data))),
-        }
     }
 }

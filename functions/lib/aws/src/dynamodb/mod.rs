@@ -1,0 +1,4 @@
+//! DynamoDB's kinds.
+
+mod indexes;
+pub mod table;

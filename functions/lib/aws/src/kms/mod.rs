@@ -1,0 +1,4 @@
+//! KMS's kinds.
+
+pub mod alias;
+pub mod key;

@@ -1,0 +1,3 @@
+//! Resource Groups' kinds.
+
+pub mod group;

@@ -1,0 +1,3 @@
+//! SQS's kinds.
+
+pub mod queue;

@@ -1,0 +1,3 @@
+//! Systems Manager's kinds.
+
+pub mod parameter;

@@ -1,0 +1,154 @@
+//! The adapter from a kind's typed fields to the engine's JSON.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use async_trait::async_trait;
+use serde_json::Value;
+use stackdrop_model::value::to_fields;
+use stackdrop_model::{Fields, Identity, Observed, Schema, Shape};
+
+use super::{Client, Kind, id_of};
+use crate::cloud::{Created, Fault, Subject, Update};
+
+type Result<T = (), E = Fault> = std::result::Result<T, E>;
+
+/// A [`Kind`] whose fields are JSON.
+#[async_trait]
+pub trait AnyKind<C>: Send + Sync {
+    fn schema(&self) -> Schema;
+    async fn read(&self, client: &C, subjects: &[Subject]) -> Result<Vec<Vec<Observed>>>;
+    async fn create(&self, client: &C, subjects: &[Subject]) -> Result<Vec<Created>>;
+    async fn finish(&self, client: &C, subject: &Subject) -> Result;
+    async fn update(&self, client: &C, subject: &Subject, update: &Update) -> Result;
+    async fn delete(&self, client: &C, subjects: &[Subject]) -> Result;
+}
+
+pub fn erase<C: Client, K: Kind<C>>() -> Box<dyn AnyKind<C>> {
+    Box::new(Erased::<K>(PhantomData))
+}
+
+struct Erased<K>(PhantomData<K>);
+
+/// So that a null means "not set" for lists and defaults too.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, value| !value.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+fn decode<C: Client, K: Kind<C>>(mut fields: Fields) -> Result<K, String> {
+    fields.remove("tags");
+    let mut value = fields.into();
+    drop_nulls(&mut value);
+    let mut spec: K = serde_json::from_value(value).map_err(|error| error.to_string())?;
+    spec.tidy();
+    Ok(spec)
+}
+
+fn normalize<C: Client, K: Kind<C>>(fields: Fields) -> Result<Fields, String> {
+    let spec = decode::<C, K>(fields)?;
+    spec.check().map(|()| to_fields(spec))
+}
+
+fn spec<C: Client, K: Kind<C>>(fields: &Fields) -> Result<K> {
+    decode(fields.clone()).map_err(Fault::refused)
+}
+
+fn typed<C: Client, K: Kind<C>>(subjects: &[Subject]) -> Result<Vec<Subject<K>>> {
+    let typed = |subject: &Subject| {
+        let Subject {
+            physical_id,
+            token,
+            spec: fields,
+            tags,
+            since,
+            is_new,
+            is_undone,
+            search_tag,
+        } = subject.clone();
+        Ok(Subject {
+            physical_id,
+            token,
+            spec: spec(&fields)?,
+            tags,
+            since,
+            is_new,
+            is_undone,
+            search_tag,
+        })
+    };
+    subjects.iter().map(typed).collect()
+}
+
+#[async_trait]
+impl<C: Client, K: Kind<C>> AnyKind<C> for Erased<K> {
+    fn schema(&self) -> Schema {
+        Schema { normalize: normalize::<C, K>, shape: Shape::of::<K>, ..K::SCHEMA }
+    }
+
+    async fn read(&self, client: &C, subjects: &[Subject]) -> Result<Vec<Vec<Observed>>> {
+        let subjects = typed::<C, K>(subjects)?;
+        let search_tag = subjects.iter().find_map(|subject| subject.search_tag);
+        let search_tag = search_tag.unwrap_or(Subject::<()>::default().search_tag());
+        let mut by_id = BTreeMap::new();
+        let mut by_search: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for live in K::read(client, &subjects).await.map_err(Into::into)? {
+            let key = live.spec.natural_key().or_else(|| live.tags.get(search_tag).cloned());
+            let id = live.id.clone();
+            if by_id.insert(id.clone(), live.into_observed()).is_none() {
+                key.into_iter().for_each(|key| by_search.entry(key).or_default().push(id.clone()));
+            }
+        }
+        let answers = |subject: &Subject<K>| {
+            let key = subject.spec.natural_key().unwrap_or_else(|| subject.token.clone());
+            match subject.physical_id.as_ref().map(|id| by_id.get(id)) {
+                Some(Some(observed)) => vec![observed.clone()],
+                // A child that was removed and added again is the same child, with a new id.
+                Some(None) if K::SCHEMA.identity != Identity::Child => Vec::new(),
+                _ => {
+                    by_search.get(&key).into_iter().flatten().map(|id| by_id[id].clone()).collect()
+                }
+            }
+        };
+        Ok(subjects.iter().map(answers).collect())
+    }
+
+    async fn create(&self, client: &C, subjects: &[Subject]) -> Result<Vec<Created>> {
+        K::create_all(client, &typed(subjects)?).await.map_err(Into::into)
+    }
+
+    async fn finish(&self, client: &C, subject: &Subject) -> Result {
+        K::finish(client, id_of(subject), &spec(&subject.spec)?).await.map_err(Into::into)
+    }
+
+    async fn update(&self, client: &C, subject: &Subject, update: &Update) -> Result {
+        if update.touches(&["tags"]) {
+            K::retag(client, id_of(subject), &update.retag("tags")).await.map_err(Into::into)?;
+        }
+        if update.differences.iter().all(|difference| difference.root() == "tags") {
+            return Ok(());
+        }
+        let update = Update {
+            live: spec(&update.live)?,
+            outputs: update.outputs.clone(),
+            differences: update.differences.clone(),
+        };
+        K::update(client, id_of(subject), &spec(&subject.spec)?, &update).await.map_err(Into::into)
+    }
+
+    async fn delete(&self, client: &C, subjects: &[Subject]) -> Result {
+        let subjects = typed::<C, K>(subjects)?;
+        for subject in &subjects {
+            if subject.is_undone {
+                K::unprotect(client, id_of(subject), &subject.spec).await.map_err(Into::into)?;
+            }
+        }
+        K::delete_all(client, &subjects).await.map_err(Into::into)
+    }
+}

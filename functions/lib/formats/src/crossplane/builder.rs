@@ -1,0 +1,324 @@
+//! Turns a file's manifests into resources.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+use stackdrop_model::graph::{MOST_RESOURCES, Object};
+use stackdrop_model::manifest::Naming;
+use stackdrop_model::names::fingerprint;
+use stackdrop_model::schema::{GLOBAL, covers, pick};
+use stackdrop_model::value::{references, with_unknowns};
+use stackdrop_model::{
+    Blueprint, Claim, Diagnostic, Fields, Identity, Position, Resource, ResourceId, Verb,
+};
+
+use super::facts::{Answer, Facts, Question};
+use super::header::Header;
+use super::references::Index;
+use super::sorting::{Sort, Sorter};
+use super::values::{Reading, merge, missing};
+use super::{Context, dialects, ordering};
+use crate::field::Field;
+use crate::management::is_region;
+
+/// A load balancer's is the shortest limit, at 32.
+const LONGEST_STEM: usize = 23;
+
+pub struct Builder<'a> {
+    pub(super) context: Context<'a>,
+    pub index: Index<'a>,
+    pub facts: &'a mut Facts,
+    pub blueprint: Blueprint,
+    /// The parts of the manifest in hand.
+    parts: Vec<ResourceId>,
+    /// A manifest, a subnet that it names, and the VPC which that must be in.
+    pub same_vpc: Vec<(ResourceId, ResourceId, Value)>,
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn build(
+        context: Context<'a>,
+        documents: &[Field],
+        facts: &'a mut Facts,
+    ) -> Blueprint {
+        let (mut sorter, mut generated) = (Sorter::new(context.catalog), BTreeMap::new());
+        let (mut headers, mut others) = (Vec::new(), Vec::new());
+        for document in documents {
+            match sorter.sort(document) {
+                Some(Sort::Managed { form, namespaced }) => headers.extend(Header::read(
+                    document,
+                    form,
+                    namespaced,
+                    context.stack,
+                    &mut generated,
+                )),
+                Some(Sort::PassedOver(kind)) => others.push((kind, document)),
+                None => {}
+            }
+        }
+        let index = Index::new(&headers, context.offers.unwrap_or_default());
+        let mut builder = Self {
+            context,
+            index,
+            facts,
+            blueprint: Blueprint::default(),
+            parts: Vec::new(),
+            same_vpc: Vec::new(),
+        };
+        if headers.len() > MOST_RESOURCES {
+            context.report.add(Diagnostic::new(format!(
+                "a stack may hold at most {MOST_RESOURCES} resources"
+            )));
+            return builder.blueprint;
+        }
+        if headers.is_empty() && context.report.is_clean() {
+            context.report.error(Position { line: 1, column: 1 }, crate::stack_file::NO_RESOURCES);
+        }
+        builder.pass_over(&others, &headers);
+        headers.iter().for_each(|header| builder.add(header));
+        ordering::add_implied_edges(&mut builder.blueprint.graph);
+        if context.report.is_clean() {
+            builder.check_graph();
+        }
+        builder.blueprint
+    }
+
+    /// Everything is made with the installation's own role, so one provider config at most can be meant.
+    fn pass_over(&mut self, others: &[(String, &Field)], headers: &[Header]) {
+        let config_of = |header: &Header| {
+            header.provider_config.as_ref().map_or("default".to_owned(), |name| name.value.clone())
+        };
+        let first = headers.first().map(config_of).unwrap_or_default();
+        if let Some(header) = headers.iter().find(|header| config_of(header) != first) {
+            let problem = format!(
+                "this names the provider config {}, and an earlier manifest {first}. A stack is made with one role, so split the file",
+                config_of(header)
+            );
+            self.context.report.error(
+                header.provider_config.as_ref().map_or(header.document.at, |name| name.at),
+                problem,
+            );
+        }
+        for (kind, document) in others {
+            let name = document.get("metadata").get("name").peek().unwrap_or_default();
+            self.blueprint.notes.push(
+                format!("{kind} {name} is passed over: it sets up Kubernetes or Crossplane")
+                    .replace("  ", " "),
+            );
+            let is_aws = document
+                .get("apiVersion")
+                .peek()
+                .is_some_and(|version| version.starts_with("aws."));
+            let (spec, is_used) = (document.get("spec"), is_aws && name == first);
+            let credentials = spec.get("credentials");
+            let roles = [
+                spec.get("assumeRoleChain"),
+                spec.get("assumeRole"),
+                spec.get("assumeRoleARN"),
+                credentials.get("webIdentity"),
+                credentials.get("upbound"),
+            ];
+            for role in roles.iter().filter(|role| is_used && role.is_set()) {
+                role.refuse("this makes Crossplane act as another role, perhaps in another account, and stackdrop would use its own. Install stackdrop in the account that is meant, and remove this field");
+            }
+        }
+    }
+
+    fn add(&mut self, header: &Header) {
+        let (id, form) = (&header.id, &header.form);
+        if let Some(first) =
+            self.blueprint.origins.insert(id.to_string(), header.document.get("kind").at)
+        {
+            let places = [first, header.document.get("kind").at];
+            return places
+                .into_iter()
+                .for_each(|at| self.context.report.error(at, format!("{id} is declared twice")));
+        }
+        let region = self.region(header);
+        let mut reading =
+            Reading { builder: self, header, region: region.clone(), after: BTreeSet::new() };
+        let mut fields = reading.block(&header.for_provider, &form.members, "");
+        let initial = reading.block(&header.init_provider, &form.members, "");
+        let after = reading.after;
+        let mut handling = header.handling.clone();
+        handling.initial.extend(merge(&mut fields, initial, "", &header.init_provider));
+
+        // What exists is found by its name or id alone, unless it is found inside a parent.
+        let is_inside = form.schema.is_none_or(|schema| schema.parent.is_some());
+        let exists = !is_inside
+            && (matches!(handling.claim, Claim::Id(_)) || !handling.allows(Verb::Create));
+        for path in
+            missing(&fields, &form.members, "").iter().filter(|path| !exists || *path == "region")
+        {
+            if header.for_provider.is_present() {
+                header.for_provider.refuse(format!("{path} is required"));
+            }
+        }
+        fields.remove("region");
+        self.name(header, &mut fields);
+        let resource = Resource { kind: form.kind.to_owned(), region, fields, after, handling };
+        let said = if form.schema.is_some() { Fields::new() } else { resource.fields.clone() };
+        let said = dialects::expand(self, header, resource).unwrap_or(said);
+        self.add_connection_secrets(header);
+        let parts = std::mem::take(&mut self.parts);
+        self.blueprint.graph.objects.insert(
+            id.clone(),
+            Object {
+                kind: form.kind.to_owned(),
+                labels: header.labels.clone(),
+                parts,
+                fields: said,
+            },
+        );
+    }
+
+    fn region(&mut self, header: &Header) -> String {
+        let field = header.for_provider.get("region");
+        let region = field
+            .is_set()
+            .then(|| field.matching("a region such as us-east-1", is_region))
+            .flatten();
+        match region.filter(|_| !header.form.is_global()) {
+            Some(region) => {
+                let absent =
+                    format!("{} is not a region that this account has enabled", region.value);
+                self.require(&field, Question::Region(region.value.clone()), &absent);
+                region.value
+            }
+            None => GLOBAL.to_owned(),
+        }
+    }
+
+    fn name(&self, header: &Header, fields: &mut Fields) {
+        if let Some((field, name)) = header.cloud_name() {
+            fields.entry(field).or_insert(name.into());
+        } else if let (Naming::AssignedAndNamed(field), None) =
+            (header.form.manifest.naming, &header.external)
+        {
+            let suffix =
+                if fields.get("fifoQueue") == Some(&Value::Bool(true)) { ".fifo" } else { "" };
+            fields.entry(field).or_insert_with(|| {
+                format!("{}{suffix}", self.unique_name(header, &header.name)).into()
+            });
+        }
+    }
+
+    /// A name that every service takes, and that no other stack or manifest is given.
+    pub fn unique_name(&self, header: &Header, stem: &str) -> String {
+        let words =
+            stem.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let mut stem = Vec::from_iter(words).join("-").to_lowercase();
+        if !stem.starts_with(|c: char| c.is_ascii_alphabetic())
+            || ["sg-", "internal-"].iter().any(|reserved| format!("{stem}-").starts_with(reserved))
+        {
+            stem.insert(0, 'x');
+        }
+        stem.truncate(LONGEST_STEM);
+        format!(
+            "{}-{}",
+            stem.trim_end_matches('-'),
+            fingerprint(&(self.context.stack, &header.id), 8)
+        )
+    }
+
+    pub fn add_whole(&mut self, header: &Header, resource: Resource) {
+        self.blueprint.graph.resources.insert(header.id.clone(), resource);
+    }
+
+    /// Adds one of the resources that a manifest stands for.
+    pub fn add_part(&mut self, header: &Header, name: &str, resource: Resource) -> ResourceId {
+        let id = ResourceId::from(format!("{}/{name}", header.id));
+        self.blueprint.origins.insert(id.to_string(), header.document.get("kind").at);
+        if self.blueprint.graph.resources.insert(id.clone(), resource).is_none() {
+            self.parts.push(id.clone());
+        }
+        id
+    }
+
+    /// The id that a value stands for, if that is known before anything is made.
+    pub fn physical_id(&self, value: &Value) -> Option<String> {
+        value
+            .as_str()
+            .map(str::to_owned)
+            .or_else(|| self.index.external_of(references(value).first()?))
+    }
+
+    pub fn first_part(&self) -> Option<&ResourceId> {
+        self.parts.first()
+    }
+
+    /// The answer to a question, once it has been put. Anything but a yes is reported.
+    pub fn require(&mut self, field: &Field, question: Question, absent: &str) -> Option<String> {
+        match self.facts.ask(question) {
+            Answer::Yes(answer) => return Some(answer),
+            Answer::No => field.refuse(absent),
+            Answer::Refused(why) => field.refuse(format!("it could not be checked: {why}")),
+            Answer::NotAsked => {}
+        }
+        None
+    }
+
+    fn check_graph(&self) {
+        let (graph, report) = (&self.blueprint.graph, self.context.report);
+        let blame =
+            |id, field, problem: String| report.add(self.blueprint.blame(id, field, &problem));
+        if let Err(disorder) = graph.order() {
+            return blame(&disorder.id, "", disorder.message);
+        }
+        for (id, subnet, vpc) in &self.same_vpc {
+            let Some(actual) =
+                graph.resources.get(subnet).and_then(|subnet| subnet.fields.get("vpcId"))
+            else {
+                continue;
+            };
+            if actual != vpc
+                && self
+                    .physical_id(actual)
+                    .is_none_or(|actual| Some(actual) != self.physical_id(vpc))
+            {
+                blame(
+                    id,
+                    "vpcId",
+                    format!("its subnet, {subnet}, is in another VPC than its vpcId"),
+                );
+            }
+        }
+        let mut names = BTreeMap::new();
+        for (id, resource) in &graph.resources {
+            let Ok(schema) = self.context.catalog.get(&resource.kind) else { continue };
+            match schema.canonical(with_unknowns(&resource.fields)) {
+                Err(problem) => blame(id, "", problem),
+                Ok(fields)
+                    if schema.identity == Identity::Name
+                        && schema.unique.iter().all(|field| !fields[*field].is_null()) =>
+                {
+                    if let Some(other) = names
+                        .insert((schema.kind, &resource.region, pick(&fields, schema.unique)), id)
+                    {
+                        blame(id, "", format!("{other} has the same name in AWS"));
+                    }
+                }
+                Ok(_) => {}
+            }
+            for (other, field) in resource.dependencies() {
+                let (there, field) = (
+                    &graph.resources[&other].region,
+                    field.filter(|field| !covers(schema.loose, field)),
+                );
+                if let Some(field) = field.filter(|_| {
+                    *there != resource.region
+                        && ![there, &resource.region].contains(&&GLOBAL.to_owned())
+                }) {
+                    blame(
+                        id,
+                        field,
+                        format!(
+                            "it is in {}, but its {field} is {other}, in {there}",
+                            resource.region
+                        ),
+                    );
+                }
+            }
+        }
+    }
+}
