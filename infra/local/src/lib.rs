@@ -23,6 +23,11 @@ pub fn moto() -> Result<Environment> {
     Environment::install("moto", include_str!("../requirements/moto.txt"))
 }
 
+/// Alibaba's own SDK, which the tests hold our client and the stand-in to.
+pub fn alibaba_sdk() -> Result<Environment> {
+    Environment::install("alibaba-sdk", include_str!("../requirements/alibaba-sdk.txt"))
+}
+
 /// It needs another botocore than moto does, so it has an environment of its own.
 fn ministack() -> Result<Environment> {
     Environment::install("ministack", include_str!("../requirements/ministack.txt"))
@@ -67,6 +72,7 @@ impl LocalCloud {
     pub fn variables(&self) -> Vec<(&'static str, &str)> {
         let here = [
             ("AWS_ENDPOINT_URL", self.endpoint.as_str()),
+            ("ALIBABA_CLOUD_ENDPOINT_URL", self.endpoint.as_str()),
             ("STACKDROP_FUNCTIONS_RUN_HERE", "true"),
         ];
         here.into_iter().chain(credentials()).collect()

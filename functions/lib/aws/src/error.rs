@@ -92,7 +92,7 @@ fn classify(status: u16, code: &str, message: &str) -> FaultKind {
         FaultKind::NotYet
     } else if status >= 500 {
         FaultKind::Unknown
-    } else if has(&["InvalidAMIID"]) {
+    } else if has(&["InvalidAMIID", "OptionGroupNotFound", "DBParameterGroupNotFound"]) {
         FaultKind::Refused
     } else if status == 404
         || has(&["NotFound", "NoSuch", "NonExistent", "DoesNotExist"])

@@ -22,21 +22,20 @@ mod secretsmanager;
 mod sqs;
 mod ssm;
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use async_trait::async_trait;
 use aws_config::SdkConfig;
-use stackdrop_engine::cloud::{Cloud, Created, Fault, Scope, Subject, Update};
+use stackdrop_engine::cloud::Scope;
 use stackdrop_formats::lookup::Home;
-use stackdrop_model::{Catalog, Observed};
+use stackdrop_model::Catalog;
 
 use crate::clients::Regions;
-use crate::kind::{AnyKind, Aws, erase};
+use crate::kind::{Aws, Kinds, Provider, erase};
 use crate::s3::setting::Configured;
 pub use crate::s3::shared_bucket::location as bucket_location;
 
-fn registry() -> Vec<Box<dyn AnyKind<Aws>>> {
-    vec![
+fn registry() -> Kinds<Aws> {
+    Kinds::from_iter([
         erase::<_, autoscaling::group::Group>(),
         erase::<_, dynamodb::table::Table>(),
         erase::<_, ec2::ebs_volume::Volume>(),
@@ -83,71 +82,38 @@ fn registry() -> Vec<Box<dyn AnyKind<Aws>>> {
         erase::<_, Configured<s3::public_access_block::PublicAccessBlock>>(),
         erase::<_, Configured<s3::versioning::Versioning>>(),
         erase::<_, Configured<s3::website::Website>>(),
-    ]
+    ])
 }
 
 pub fn catalog() -> Catalog {
-    registry().iter().map(|kind| kind.schema()).collect()
+    registry().catalog
 }
 
 /// One AWS account, in every region.
 pub struct AwsCloud {
     regions: Regions,
-    kinds: BTreeMap<&'static str, Box<dyn AnyKind<Aws>>>,
-    catalog: Catalog,
+    kinds: Kinds<Aws>,
     home: Home,
 }
 
 impl AwsCloud {
     pub fn new(config: &SdkConfig, home: Home) -> Self {
-        Self {
-            regions: Regions::new(config, &home),
-            kinds: registry().into_iter().map(|kind| (kind.schema().kind, kind)).collect(),
-            catalog: catalog(),
-            home,
-        }
-    }
-
-    fn kind(&self, scope: Scope) -> Result<&dyn AnyKind<Aws>, Fault> {
-        self.kinds
-            .get(scope.kind)
-            .map(Box::as_ref)
-            .ok_or_else(|| Fault::refused(format!("there is no kind {}", scope.kind)))
+        Self { regions: Regions::new(config, &home), kinds: registry(), home }
     }
 }
 
-#[async_trait]
-impl Cloud for AwsCloud {
-    fn catalog(&self) -> &Catalog {
-        &self.catalog
+impl Provider for AwsCloud {
+    type Client = Aws;
+
+    fn kinds(&self) -> &Kinds<Aws> {
+        &self.kinds
     }
 
-    async fn read(
-        &self,
-        scope: Scope<'_>,
-        subjects: &[Subject],
-    ) -> Result<Vec<Vec<Observed>>, Fault> {
-        self.kind(scope)?.read(&self.regions.for_reads(scope.region), subjects).await
-    }
-
-    async fn create(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<Vec<Created>, Fault> {
-        self.kind(scope)?.create(&self.regions.for_writes(scope.region), subjects).await
-    }
-
-    async fn finish(&self, scope: Scope<'_>, subject: &Subject) -> Result<(), Fault> {
-        self.kind(scope)?.finish(&self.regions.for_writes(scope.region), subject).await
-    }
-
-    async fn update(
-        &self,
-        scope: Scope<'_>,
-        subject: &Subject,
-        update: &Update,
-    ) -> Result<(), Fault> {
-        self.kind(scope)?.update(&self.regions.for_writes(scope.region), subject, update).await
-    }
-
-    async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<(), Fault> {
-        self.kind(scope)?.delete(&self.regions.for_writes(scope.region), subjects).await
+    fn client(&self, scope: Scope, writes: bool) -> Arc<Aws> {
+        if writes {
+            self.regions.for_writes(scope.region)
+        } else {
+            self.regions.for_reads(scope.region)
+        }
     }
 }

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use aws_config::SdkConfig;
 use aws_config::timeout::TimeoutConfig;
+use stackdrop_alibaba::AlibabaCloud;
 use stackdrop_aws::AwsCloud;
-use stackdrop_engine::cloud::Cloud;
 use stackdrop_engine::{Engine, Ports};
 use stackdrop_formats::Formats;
 use stackdrop_formats::lookup::Home;
 
+use crate::clouds::{Clouds, catalog};
 use crate::{Bucket, Bus, Queues, SystemClock, Table};
 
 #[derive(Clone, Debug)]
@@ -57,9 +58,15 @@ impl Installation {
 
     /// The engine, on this installation. `promised` holds the secrets that a preview takes to exist.
     pub fn engine(&self, config: &SdkConfig, promised: BTreeSet<String>) -> Engine {
-        let cloud = Arc::new(AwsCloud::new(config, self.home()));
-        let reader =
-            Arc::new(Formats { catalog: cloud.catalog().clone(), lookup: cloud.clone(), promised });
+        let aws = Arc::new(AwsCloud::new(config, self.home()));
+        let alibaba = Arc::new(AlibabaCloud::new(aws.clone()));
+        let reader = Arc::new(Formats {
+            catalog: catalog(),
+            lookup: aws.clone(),
+            alibaba: alibaba.clone(),
+            promised,
+        });
+        let cloud = Arc::new(Clouds { aws, alibaba, catalog: catalog() });
         // A connection that hangs should cost one retry, not the whole invocation.
         let timeouts = TimeoutConfig::builder()
             .connect_timeout(Duration::from_secs(4))

@@ -2,6 +2,7 @@
 
 mod bucket;
 mod bus;
+mod clouds;
 mod installation;
 mod queues;
 mod table;
@@ -14,10 +15,9 @@ use stackdrop_engine::Error;
 use stackdrop_engine::ports::Clock;
 use stackdrop_model::Timestamp;
 
-pub use stackdrop_aws::catalog;
-
 pub use crate::bucket::Bucket;
 pub use crate::bus::{Bus, REQUEST_SOURCE};
+pub use crate::clouds::catalog;
 pub use crate::installation::Installation;
 pub use crate::queues::{DeadLetter, Queues};
 pub use crate::table::Table;

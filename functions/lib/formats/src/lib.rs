@@ -20,7 +20,7 @@ use stackdrop_model::{Blueprint, Catalog};
 
 pub use crate::crossplane::supported;
 use crate::field::Report;
-use crate::lookup::Lookup;
+use crate::lookup::{AlibabaLookup, Lookup};
 use crate::stack_file::{Contents, StackFile};
 pub use crate::yaml::{decode, text_at};
 
@@ -28,6 +28,7 @@ pub use crate::yaml::{decode, text_at};
 pub struct Formats {
     pub catalog: Catalog,
     pub lookup: Arc<dyn Lookup>,
+    pub alibaba: Arc<dyn AlibabaLookup>,
     /// The secrets that `apply` would store first, which a preview takes to exist.
     pub promised: BTreeSet<String>,
 }

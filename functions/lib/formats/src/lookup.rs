@@ -1,7 +1,8 @@
-//! What readers ask of AWS before a plan. `None` always means "there is no such thing".
+//! What readers ask of the clouds before a plan. `None` always means "there is no such thing".
 
 use async_trait::async_trait;
 use stackdrop_engine::cloud::Fault;
+use stackdrop_model::{SecretRef, StackName};
 
 /// Where stackdrop is installed.
 #[derive(Clone, Debug)]
@@ -65,4 +66,22 @@ pub trait Lookup: Send + Sync {
 
     async fn policy(&self, region: &str, arn: &str) -> Found<()>;
     async fn bucket(&self, region: &str, name: &str) -> Found<Bucket>;
+}
+
+#[async_trait]
+pub trait AlibabaLookup: Send + Sync {
+    async fn zones(&self, stack: &StackName, region: &str) -> Result<Vec<String>, Fault>;
+
+    /// Those that a new cluster may have.
+    async fn kubernetes_versions(
+        &self,
+        stack: &StackName,
+        region: &str,
+    ) -> Result<Vec<String>, Fault>;
+
+    /// As the credentials give it.
+    async fn account(&self, stack: &StackName) -> Found<String>;
+
+    /// Whether an earlier upload holds this value at that place.
+    async fn is_written(&self, secret: &SecretRef, value: &str) -> bool;
 }

@@ -85,6 +85,8 @@ pub struct Schema {
     pub exclusive_block: Option<&'static str>,
     /// References from these fields wait for "ready". Others wait for "exists".
     pub awaits_ready: Paths,
+    /// Every edge from it waits for "ready".
+    pub awaits_all: bool,
     /// References from these fields do not stop their target from being deleted.
     pub loose: Paths,
     /// Resources that agree on these are created, or deleted, by one call.
@@ -125,6 +127,7 @@ impl Schema {
             unique: &[],
             exclusive_block: None,
             awaits_ready: &[],
+            awaits_all: false,
             loose: &[],
             batch_by: &[],
             volatile_outputs: &[],

@@ -42,10 +42,16 @@ pub fn json_text(document: Value) -> Value {
     json!({"$json": [document]})
 }
 
+/// The value that an output holds as JSON text.
+pub fn parsed(text: Value) -> Value {
+    json!({"$parse": [text]})
+}
+
 pub enum Expression<'a> {
     Output(&'a str, &'a str),
     Join(&'a [Value]),
     JsonText(&'a Value),
+    Parsed(&'a Value),
 }
 
 pub fn expression(value: &Value) -> Option<Expression<'_>> {
@@ -55,6 +61,7 @@ pub fn expression(value: &Value) -> Option<Expression<'_>> {
             Some(Expression::Output(resource, name))
         }
         ("$join", parts) => Some(Expression::Join(parts)),
+        ("$parse", [text]) => Some(Expression::Parsed(text)),
         ("$json", [document]) => Some(Expression::JsonText(document)),
         _ => None,
     }
@@ -89,6 +96,10 @@ pub fn resolve(
             each(parts)?.iter().map(text).collect::<String>().into()
         }
         (Some(Expression::JsonText(document)), _) => resolve(document, lookup)?.to_string().into(),
+        (Some(Expression::Parsed(inner)), _) => {
+            let written = resolve(inner, lookup)?;
+            serde_json::from_str(&text(&written)).unwrap_or(written)
+        }
         (None, Value::Array(items)) => each(items)?.into(),
         (None, Value::Object(map)) => resolve_fields(map, lookup)?.into(),
         (None, literal) => literal.clone(),

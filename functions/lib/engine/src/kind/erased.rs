@@ -128,10 +128,12 @@ impl<C: Client, K: Kind<C>> AnyKind<C> for Erased<K> {
     }
 
     async fn update(&self, client: &C, subject: &Subject, update: &Update) -> Result {
-        if update.touches(&["tags"]) {
+        if update.touches(&["tags"]) && !K::RETAGS_IN_UPDATE {
             K::retag(client, id_of(subject), &update.retag("tags")).await.map_err(Into::into)?;
         }
-        if update.differences.iter().all(|difference| difference.root() == "tags") {
+        if !K::RETAGS_IN_UPDATE
+            && update.differences.iter().all(|difference| difference.root() == "tags")
+        {
             return Ok(());
         }
         let update = Update {

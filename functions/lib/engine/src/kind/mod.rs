@@ -1,6 +1,7 @@
 //! What a kind implements, in any cloud, and the helpers that kinds share.
 
 mod erased;
+mod provider;
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -12,6 +13,7 @@ use stackdrop_model::value::to_fields;
 pub use stackdrop_model::{Condition, Identity, Observed, Outputs, Pace, Schema, SecretRef, Tags};
 
 pub use self::erased::{AnyKind, erase};
+pub use self::provider::{Kinds, Provider};
 pub use crate::cloud::{Created, Fault, FaultKind, Retag, Subject, Update};
 
 /// The way into one region of a cloud.
@@ -27,6 +29,8 @@ type Outcome<C, T = ()> = Result<T, <C as Client>::Error>;
 #[async_trait]
 pub trait Kind<C: Client>: Serialize + DeserializeOwned + Send + Sync + 'static {
     const SCHEMA: Schema;
+    /// `update` is given changes to tags too, and `retag` is not called.
+    const RETAGS_IN_UPDATE: bool = false;
 
     /// Gives equal meanings one spelling, where the fields' types do not.
     fn tidy(&mut self) {}

@@ -221,7 +221,8 @@ impl<'a> Passes<'a> {
         let schema = self.catalog.get(&resource.kind)?;
         let mut waits = BTreeMap::new();
         for (other, field) in resource.dependencies() {
-            let ready = field.is_some_and(|field| covers(schema.awaits_ready, field));
+            let ready =
+                schema.awaits_all || field.is_some_and(|field| covers(schema.awaits_ready, field));
             let milestone = waits.entry(bindings[&other].clone()).or_insert(Milestone::Exists);
             if ready {
                 *milestone = Milestone::Finished;
