@@ -106,8 +106,14 @@ def answer(request: Request) -> Response:
             return moto_bridge.send(request)
         model = service_model(service)
         operation, protocol = model.operation_model(request.action), protocol_of(model)
-        values = {} if protocol == "json" else request.form
-        parts = {"values": values, "headers": request.headers, "body": request.body}
+        values = {} if protocol.endswith("json") else request.form
+        parts = {
+            "values": values,
+            "headers": request.headers,
+            "body": request.body,
+            "url_path": request.path,
+            "url_params": {},
+        }
         params = PROTOCOL_PARSERS[protocol](operation).parse(parts)
         reply = Call(service, region, request.action, dict(params), True, mends).proceed()
         wire = get_serializer_class(model.service_name, protocol)(operation).serialize(reply)

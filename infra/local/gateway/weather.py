@@ -19,6 +19,8 @@ SECONDS = {
     "group gone": 90,
     "volume ready": 5,
     "profile usable": 10,
+    "database ready": 420,
+    "database gone": 300,
     # Alibaba Cloud's.
     "cluster ready": 600,
     "cluster updated": 30,

@@ -21,6 +21,8 @@ FORM_SERVICES = {
     "sts",
 }
 READ_VERBS = ("BatchGet", "Describe", "Get", "Head", "List", "Query", "Scan", "Search")
+GROUP_ACTIONS = {"/groups": "CreateGroup", "/groups-list": "ListGroups"}
+GROUP_TAG_ACTIONS = {"GET": "GetTags", "PATCH": "Untag", "PUT": "Tag"}
 SCOPE = re.compile(r"Credential=[^/]*/\d+/([^/]*)/([^/]+)/")
 
 
@@ -78,6 +80,10 @@ class Request:
         if self.service in FORM_SERVICES:
             return self.form.get("Action", "")
         url = urlsplit(self.path)
+        if self.service == "resource-groups":
+            # Its other paths spell the action, as /get-group-query does.
+            spelt = GROUP_ACTIONS.get(url.path, url.path[1:].title().replace("-", ""))
+            return GROUP_TAG_ACTIONS.get(self.method, spelt)
         verb = self.method.capitalize()
         if self.service != "s3":
             return f"{verb} {url.path}"

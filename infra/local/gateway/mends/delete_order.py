@@ -2,6 +2,8 @@
 
 from ..cloud import Call, aws, mend
 from ..wire import AwsError, Json
+from .databases import all_databases
+from .limits import require
 
 
 def refuse_if(dependants: object, resource: str, code: str = "DependencyViolation") -> None:
@@ -14,15 +16,24 @@ def nat_gateways(call: Call) -> list[Json]:
     return [gateway for gateway in found if gateway["State"] not in ("deleted", "failed")]
 
 
+def balancers(call: Call) -> list[Json]:
+    return list(aws("elasticloadbalancing", call.region, "DescribeLoadBalancers")["LoadBalancers"])
+
+
+def subnet_groups_in_use(call: Call) -> list[Json]:
+    return [each["DBSubnetGroup"] for each in all_databases(call) if "DBSubnetGroup" in each]
+
+
 @mend("ec2", "DeleteSubnet")
 def subnet(call: Call) -> Json:
     subnet_id = call.params["SubnetId"]
     refuse_if(call.find("Instances", "subnet-id", subnet_id), subnet_id)
     refuse_if(call.find("NetworkInterfaces", "subnet-id", subnet_id), subnet_id)
     refuse_if([nat for nat in nat_gateways(call) if nat["SubnetId"] == subnet_id], subnet_id)
-    balancers = aws("elasticloadbalancing", call.region, "DescribeLoadBalancers")["LoadBalancers"]
-    zones = [zone for balancer in balancers for zone in balancer["AvailabilityZones"]]
+    zones = [zone for balancer in balancers(call) for zone in balancer["AvailabilityZones"]]
     refuse_if([zone for zone in zones if zone["SubnetId"] == subnet_id], subnet_id)
+    held = [each for group in subnet_groups_in_use(call) for each in group["Subnets"]]
+    refuse_if([each for each in held if each["SubnetIdentifier"] == subnet_id], subnet_id)
     return call.proceed()
 
 
@@ -31,6 +42,8 @@ def security_group(call: Call) -> Json:
     if group := call.params.get("GroupId"):
         refuse_if(call.find("Instances", "instance.group-id", group), group)
         refuse_if(call.find("NetworkInterfaces", "group-id", group), group)
+        held = [each for found in all_databases(call) for each in found["VpcSecurityGroups"]]
+        refuse_if([each for each in held if each["VpcSecurityGroupId"] == group], group)
         for name in ("ip-permission.group-id", "egress.ip-permission.group-id"):
             refuse_if(
                 [
@@ -59,7 +72,8 @@ def internet_gateway(call: Call) -> Json:
     public = [
         found for found in call.find("Instances", "vpc-id", vpc_id) if found.get("PublicIpAddress")
     ]
-    if public or any(nat["VpcId"] == vpc_id for nat in nat_gateways(call)):
+    facing = [each for each in balancers(call) if each.get("Scheme") != "internal"]
+    if public or any(each["VpcId"] == vpc_id for each in nat_gateways(call) + facing):
         raise AwsError(
             "DependencyViolation", f"Network {vpc_id} has some mapped public address(es)."
         )
@@ -73,4 +87,34 @@ def address(call: Call) -> Json:
         raise AwsError(
             "AuthFailure", "You do not have permission to access the specified resource."
         )
+    return call.proceed()
+
+
+@mend("rds", "DeleteDBSubnetGroup")
+def subnet_group(call: Call) -> Json:
+    name = call.params["DBSubnetGroupName"]
+    users = [group for group in subnet_groups_in_use(call) if group["DBSubnetGroupName"] == name]
+    refuse_if(users, name, "InvalidDBSubnetGroupStateFault")
+    return call.proceed()
+
+
+@mend("ec2", "TerminateInstances")
+def protected_instances(call: Call) -> Json:
+    for instance in call.params["InstanceIds"]:
+        for name in ("ApiTermination", "ApiStop"):
+            attribute = f"disable{name}"
+            reply = call.ec2("DescribeInstanceAttribute", InstanceId=instance, Attribute=attribute)
+            problem = f"The instance '{instance}' may not be terminated. Modify its '{attribute}'."
+            require(not reply[f"Disable{name}"]["Value"], "OperationNotPermitted", problem)
+    return call.proceed()
+
+
+@mend("elasticloadbalancing", "DeleteLoadBalancer")
+def protected_balancer(call: Call) -> Json:
+    arn = call.params["LoadBalancerArn"]
+    if any(each["LoadBalancerArn"] == arn for each in balancers(call)):
+        reply = call.same_service("DescribeLoadBalancerAttributes", LoadBalancerArn=arn)
+        protection = {"Key": "deletion_protection.enabled", "Value": "true"}
+        problem = f"Load balancer '{arn}' cannot be deleted because deletion protection is enabled"
+        require(protection not in reply["Attributes"], "OperationNotPermitted", problem)
     return call.proceed()

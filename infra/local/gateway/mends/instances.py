@@ -6,6 +6,7 @@ from moto.ec2.models import ec2_backends
 
 from ..cloud import Call, instances_in, mend
 from ..wire import ACCOUNT, AwsError, Json
+from .addresses import release
 
 PRIVATE: set[str] = set()
 
@@ -27,8 +28,9 @@ def run(call: Call) -> Json:
     backend = ec2_backends[ACCOUNT][call.region]
     for instance in reply["Instances"]:
         for mapping in instance.get("BlockDeviceMappings", []):
-            if iops := disks.get(mapping["DeviceName"], {}).get("Iops"):
-                backend.get_volume(mapping["Ebs"]["VolumeId"]).iops = iops
+            for name in ("Iops", "Throughput"):
+                if speed := disks.get(mapping["DeviceName"], {}).get(name):
+                    setattr(backend.get_volume(mapping["Ebs"]["VolumeId"]), name.lower(), speed)
         if interfaces and interfaces[0].get("AssociatePublicIpAddress") is False:
             PRIVATE.add(instance["InstanceId"])
         for specification in call.params.get("TagSpecifications", []):
@@ -51,6 +53,7 @@ def describe(call: Call) -> Json:
 def terminate(call: Call) -> Json:
     before = instances_in(call.ec2("DescribeInstances", InstanceIds=call.params["InstanceIds"]))
     reply = call.proceed()
+    release(call, "instance-id", *call.params["InstanceIds"])
     for interface in (
         each for instance in before for each in instance.get("NetworkInterfaces", [])
     ):

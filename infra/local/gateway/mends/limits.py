@@ -86,6 +86,21 @@ def check_balancer_names(call: Call) -> Json:
     return call.proceed()
 
 
+@mend("elasticloadbalancing", "CreateLoadBalancer")
+def require_internet_gateway(call: Call) -> Json:
+    mapped = [mapping["SubnetId"] for mapping in call.params.get("SubnetMappings", [])]
+    subnets = call.params.get("Subnets") or mapped
+    is_private = call.params.get("Scheme") == "internal" or call.params.get("Type") == "gateway"
+    if subnets and not is_private:
+        for subnet in call.find("Subnets", "subnet-id", subnets[0]):
+            # AWS gives a default VPC a gateway, and moto does not.
+            vpc = call.find("Vpcs", "vpc-id", subnet["VpcId"])[0]
+            gateways = call.find("InternetGateways", "attachment.vpc-id", vpc["VpcId"])
+            problem = f"VPC {vpc['VpcId']} has no internet gateway"
+            require(gateways or vpc["IsDefault"], "InvalidSubnet", problem)
+    return call.proceed()
+
+
 @mend("ec2", "ModifyVolume")
 def refuse_to_shrink(call: Call) -> Json:
     size = call.ec2("DescribeVolumes", VolumeIds=[call.params["VolumeId"]])["Volumes"][0]["Size"]

@@ -85,11 +85,16 @@ def resolve_key_alias(call: Call) -> Json:
 
 
 @mend("ec2", "DescribeVolumes")
-def show_baseline_iops(call: Call) -> Json:
+def show_baseline_speed(call: Call) -> Json:
     reply = call.proceed()
     for volume in reply["Volumes"]:
         if volume["VolumeType"] == "gp2":
             volume["Iops"] = max(100, 3 * volume["Size"])
+        if volume["VolumeType"] == "gp3":
+            volume.setdefault("Iops", 3000)
+            volume.setdefault("Throughput", 125)
+        else:
+            volume.pop("Throughput", None)
     return reply
 
 
@@ -102,4 +107,14 @@ def forget_deleted_balancers(call: Call) -> Json:
     }
     for group in reply["TargetGroups"]:
         group["LoadBalancerArns"] = sorted(existing.intersection(group.get("LoadBalancerArns", [])))
+    return reply
+
+
+@mend("ec2", "DescribeSubnets")
+def show_ipv6_state(call: Call) -> Json:
+    """moto lists only the blocks that are associated, and garbles the word that says so."""
+    reply = call.proceed()
+    for subnet in reply["Subnets"]:
+        for block in subnet.get("Ipv6CidrBlockAssociationSet", []):
+            block["Ipv6CidrBlockState"] = {"State": "associated"}
     return reply

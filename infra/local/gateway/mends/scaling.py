@@ -68,8 +68,17 @@ def template_version(call: Call, template: Json) -> Json:
         ) from error
 
 
+def mixed_template(group: Json) -> Json:
+    return dict(group.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}))
+
+
+def template_of(group: Json) -> Json:
+    mixed = mixed_template(group).get("LaunchTemplateSpecification", {})
+    return dict(group.get("LaunchTemplate") or mixed)
+
+
 def take_sizes(call: Call, sizes: dict[str, int]) -> None:
-    if template := call.params.get("LaunchTemplate"):
+    if template := template_of(call.params):
         check_launch(
             call, template_version(call, template)["LaunchTemplateData"], "ValidationError"
         )
@@ -100,6 +109,12 @@ def create(call: Call) -> Json:
 @mend("autoscaling", "UpdateAutoScalingGroup", "SetDesiredCapacity")
 def update(call: Call) -> Json:
     take_sizes(call, group_of(call).sizes)
+    return call.proceed()
+
+
+@mend("autoscaling", "EnableMetricsCollection", "DisableMetricsCollection")
+def require_group(call: Call) -> Json:
+    group_of(call)
     return call.proceed()
 
 
@@ -159,8 +174,8 @@ def terminate(call: Call, group: Group, keep: int) -> None:
 
 
 def launch(call: Call, described: Json) -> Member:
-    version = template_version(call, described["LaunchTemplate"])
-    data = version["LaunchTemplateData"]
+    version = template_version(call, template_of(described))
+    data = version["LaunchTemplateData"] | (mixed_template(described).get("Overrides") or [{}])[0]
     for mapping in data.get("BlockDeviceMappings", []):
         if key := mapping.get("Ebs", {}).get("KmsKeyId"):
             policy = aws("kms", call.region, "GetKeyPolicy", KeyId=key, PolicyName="default")[
@@ -185,6 +200,8 @@ def launch(call: Call, described: Json) -> Member:
     ]
     if subnets := described.get("VPCZoneIdentifier"):
         params["SubnetId"] = subnets.split(",")[0]
+    else:
+        params["Placement"] = {"AvailabilityZone": described["AvailabilityZones"][0]}
     instance = call.ec2("RunInstances", MinCount=1, MaxCount=1, **params)["Instances"][0][
         "InstanceId"
     ]

@@ -55,14 +55,30 @@ def remember(call: Call) -> Json:
     return reply
 
 
+@mend("kms", "CreateKey")
+def remember_key(call: Call) -> Json:
+    reply, weather = call.proceed(), WEATHER[call.region]
+    if call.external and weather.hidden_for:
+        NEWCOMERS[reply["KeyMetadata"]["KeyId"]] = Newcomer(time.time() + weather.hidden_for, [])
+    return reply
+
+
+def seen(things: list[Json], key: str) -> list[Json]:
+    newcomers = [(thing, NEWCOMERS.get(thing[key])) for thing in things]
+    return [thing for thing, newcomer in newcomers if not newcomer or newcomer.is_seen()]
+
+
+@mend("kms", "ListKeys")
+def hide_keys(call: Call) -> Json:
+    reply = call.proceed()
+    if call.external:
+        reply["Keys"] = seen(reply["Keys"], "KeyId")
+    return reply
+
+
 @mend("ec2", *(f"Describe{things}" for things in LISTS))
 def hide(call: Call) -> Json:
     reply, things = call.proceed(), call.action.removeprefix("Describe")
     if call.external:
-        newcomers = [
-            (thing, NEWCOMERS.get(thing[LISTS[things]])) for thing in reply.get(things, [])
-        ]
-        reply[things] = [
-            thing for thing, newcomer in newcomers if not newcomer or newcomer.is_seen()
-        ]
+        reply[things] = seen(reply.get(things, []), LISTS[things])
     return reply

@@ -1,0 +1,17 @@
+"""The look-ups of databases that several mends share."""
+
+from ..cloud import Call, aws
+from ..wire import Json
+
+
+def described(call: Call, member: str = "DBInstanceIdentifier") -> Json:
+    """The database that a member of the call names, by its identifier or its ARN."""
+    name = call.params[member]
+    region = name.split(":")[3] if name.startswith("arn:") else call.region
+    return dict(
+        aws("rds", region, "DescribeDBInstances", DBInstanceIdentifier=name)["DBInstances"][0]
+    )
+
+
+def all_databases(call: Call) -> list[Json]:
+    return list(aws("rds", call.region, "DescribeDBInstances")["DBInstances"])
