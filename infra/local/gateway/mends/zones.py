@@ -1,9 +1,18 @@
 """Every region has the zones a, b and c. Which letters AWS gives depends on the account."""
 
 from moto.ec2.models.availability_zones_and_regions import RegionsAndZonesBackend, Zone
+from moto.ec2.models.instance_types import INSTANCE_TYPE_OFFERINGS
 
 from ..cloud import Call, mend
 from ..wire import Json
+
+
+def offer_instances(region: str, zone: str) -> None:
+    """moto launches only in a zone that has offerings, so a new one copies another's."""
+    offered = INSTANCE_TYPE_OFFERINGS["availability-zone"].get(region, [])
+    if all(each["Location"] != zone for each in offered):
+        model = [each for each in offered if each["Location"] == offered[0]["Location"]]
+        offered.extend(each | {"Location": zone} for each in model)
 
 
 def add_missing_zones() -> None:
@@ -13,6 +22,7 @@ def add_missing_zones() -> None:
             if all(zone.name != name for zone in zones):
                 stem, _, last = max(zone.zone_id for zone in zones).rpartition("az")
                 zones.append(Zone(name, region, f"{stem}az{int(last) + 1}"))
+            offer_instances(region, name)
         zones.sort(key=lambda zone: zone.name)
 
 
