@@ -24,6 +24,30 @@ Parameters:
   LogRetentionDays:
     Type: Number
     Default: 30
+  AllowedBoundaries:
+    Type: String
+    Default: ""
+    Description: ARNs, with commas between, of the permissions boundaries that a file may name in place of ours
+  FunctionBoundary:
+    Type: String
+    Default: ""
+    Description: The ARN of a permissions boundary for stackdrop's own roles
+  Teams:
+    Type: String
+    Default: "{}"
+    Description: JSON that maps key prefixes to roles and provider configs
+  TeamRoles:
+    Type: String
+    Default: ""
+    Description: Each role in Teams, with commas between
+  TeamReadRoles:
+    Type: String
+    Default: ""
+    Description: Each readRole in Teams, with commas between
+
+Conditions:
+  HasTeams: !Not [!Equals [!Ref TeamRoles, ""]]
+  HasFunctionBoundary: !Not [!Equals [!Ref FunctionBoundary, ""]]
 
 Globals:
   Function:
@@ -31,6 +55,7 @@ Globals:
     Architectures: [!Ref Architecture]
     CodeUri: {Bucket: !Ref CodeBucket, Key: !Ref CodeKey}
     MemorySize: 512
+    PermissionsBoundary: !If [HasFunctionBoundary, !Ref FunctionBoundary, !Ref AWS::NoValue]
     Environment:
       Variables:
         STACKDROP_PARTITION: !Ref AWS::Partition
@@ -42,6 +67,8 @@ Globals:
         STACKDROP_INTAKEQUEUE: !Ref IntakeQueue
         STACKDROP_STEPQUEUE: !Ref StepQueue
         STACKDROP_DEADLETTERQUEUE: !Ref DeadLetterQueue
+        STACKDROP_BOUNDARIES: !Sub ${BoundaryPolicy},${AllowedBoundaries}
+        STACKDROP_TEAMS: !Ref Teams
 
 Resources:
   # State
@@ -92,6 +119,24 @@ Resources:
             Action: s3:*
             Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]
             Condition: {Bool: {aws:SecureTransport: "false"}}
+          - Sid: OnlyFunctionsWriteState
+            Effect: Deny
+            Principal: "*"
+            Action: [s3:DeleteObject, s3:DeleteObjectVersion, s3:PutObject]
+            Resource:
+              - !Sub ${Bucket.Arn}/bootstrap/*
+              - !Sub ${Bucket.Arn}/exports/*
+              - !Sub ${Bucket.Arn}/revisions/*
+              - !Sub ${Bucket.Arn}/status/*
+            Condition:
+              ArnNotLike: {aws:PrincipalArn: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/stackdrop-*"}
+          - Sid: FunctionsNeitherUploadNorApprove
+            Effect: Deny
+            Principal: "*"
+            Action: [s3:DeleteObject, s3:DeleteObjectVersion, s3:PutObject]
+            Resource: [!Sub "${Bucket.Arn}/approvals/*", !Sub "${Bucket.Arn}/stacks/*"]
+            Condition:
+              ArnLike: {aws:PrincipalArn: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/stackdrop-*Function*"}
 
   Table:
     Type: AWS::DynamoDB::Table
@@ -223,7 +268,12 @@ Resources:
       Timeout: 30
       RecursiveLoop: Allow
       LoggingConfig: {LogGroup: !Ref Logs}
-      Policies: [!Ref StatePolicy, !Ref ReadCloudPolicy, !Ref ChangeCloudPolicy]
+      Policies:
+        - !Ref StatePolicy
+        - !Ref ReadCloudPolicy
+        - !Ref ChangeComputePolicy
+        - !Ref ChangeDataPolicy
+        - !Ref ChangeAccessPolicy
       Events:
         Queue:
           Type: SQS
@@ -245,7 +295,7 @@ Resources:
           Type: EventBridgeRule
           Properties:
             EventBusName: !Ref Bus
-            Pattern: {source: [stackdrop.request]}
+            Pattern: {source: [stackdrop.request, {prefix: stackdrop.request.}]}
             DeadLetterConfig: {Arn: !GetAtt DeadLetterQueue.Arn}
         Alarms:
           Type: EventBridgeRule
@@ -317,6 +367,7 @@ Resources:
             Resource:
               - !Sub arn:${AWS::Partition}:s3:::${BucketName}/status/*
               - !Sub arn:${AWS::Partition}:s3:::${BucketName}/revisions/*
+              - !Sub arn:${AWS::Partition}:s3:::${BucketName}/exports/*
           - Effect: Allow
             Action: sqs:SendMessage
             Resource: [!GetAtt IntakeQueue.Arn, !GetAtt StepQueue.Arn]
@@ -333,18 +384,76 @@ Resources:
         Statement:
           - Effect: Allow
             Action:
-              - autoscaling:Describe*
-              - ec2:Describe*
-              - elasticloadbalancing:Describe*
+              - autoscaling:DescribeAutoScalingGroups
+              - autoscaling:DescribeInstanceRefreshes
+              - autoscaling:DescribeScalingActivities
+              - dynamodb:DescribeContinuousBackups
+              - dynamodb:DescribeTable
+              - dynamodb:DescribeTimeToLive
+              - dynamodb:ListTagsOfResource
+              - ec2:DescribeAddresses
+              - ec2:DescribeAvailabilityZones
+              - ec2:DescribeIamInstanceProfileAssociations
+              - ec2:DescribeImages
+              - ec2:DescribeInstanceAttribute
+              - ec2:DescribeInstanceCreditSpecifications
+              - ec2:DescribeInstanceTypes
+              - ec2:DescribeInstances
+              - ec2:DescribeInternetGateways
+              - ec2:DescribeKeyPairs
+              - ec2:DescribeLaunchTemplateVersions
+              - ec2:DescribeLaunchTemplates
+              - ec2:DescribeNatGateways
+              - ec2:DescribeNetworkInterfaces
+              - ec2:DescribeRegions
+              - ec2:DescribeRouteTables
+              - ec2:DescribeSecurityGroupRules
+              - ec2:DescribeSecurityGroups
+              - ec2:DescribeSnapshots
+              - ec2:DescribeSubnets
+              - ec2:DescribeVolumes
+              - ec2:DescribeVpcAttribute
+              - ec2:DescribeVpcs
+              - elasticloadbalancing:DescribeListeners
+              - elasticloadbalancing:DescribeLoadBalancerAttributes
+              - elasticloadbalancing:DescribeLoadBalancers
+              - elasticloadbalancing:DescribeTags
+              - elasticloadbalancing:DescribeTargetGroupAttributes
+              - elasticloadbalancing:DescribeTargetGroups
               - iam:GetInstanceProfile
               - iam:GetPolicy
+              - iam:GetPolicyVersion
               - iam:GetRole
               - iam:GetRolePolicy
               - iam:ListAttachedRolePolicies
+              - iam:ListPolicyVersions
               - iam:ListRolePolicies
               - iam:ListRoles
               - kms:DescribeKey
+              - kms:GetKeyPolicy
+              - kms:GetKeyRotationStatus
+              - kms:ListAliases
+              - kms:ListKeys
+              - kms:ListResourceTags
+              - rds:DescribeDBInstances
+              - rds:DescribeDBSubnetGroups
+              - rds:ListTagsForResource
+              - resource-groups:GetGroup
+              - resource-groups:GetGroupQuery
+              - resource-groups:GetTags
+              - s3:GetBucketAcl
+              - s3:GetBucketObjectLockConfiguration
+              - s3:GetBucketOwnershipControls
+              - s3:GetBucketPolicy
+              - s3:GetBucketPublicAccessBlock
+              - s3:GetBucketTagging
+              - s3:GetBucketVersioning
+              - s3:GetBucketWebsite
+              - s3:GetEncryptionConfiguration
               - s3:ListBucket
+              - sqs:GetQueueAttributes
+              - sqs:GetQueueUrl
+              - sqs:ListQueueTags
             Resource: "*"
           - Effect: Allow
             Action: s3:GetObject
@@ -352,14 +461,26 @@ Resources:
           - Effect: Allow
             Action: secretsmanager:DescribeSecret
             Resource: !Sub arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:stackdrop/*
+          # Reading Alibaba Cloud takes its key.
           - Effect: Allow
-            Action: ssm:GetParameter
-            Resource: !Sub arn:${AWS::Partition}:ssm:*::parameter/aws/service/*
+            Action: secretsmanager:GetSecretValue
+            Resource:
+              - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:stackdrop/alibaba-??????
+              - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:stackdrop/*/alibaba-??????
+          - Effect: Allow
+            Action: [ssm:GetParameter, ssm:ListTagsForResource]
+            Resource:
+              - !Sub arn:${AWS::Partition}:ssm:*::parameter/aws/service/*
+              - !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter/stackdrop/*
+          - !If
+            - HasTeams
+            - {Effect: Allow, Action: sts:AssumeRole, Resource: !Split [",", !Ref TeamReadRoles]}
+            - !Ref AWS::NoValue
 
-  ChangeCloudPolicy:
+  ChangeComputePolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
-      Description: What the step function changes
+      Description: The networks, hosts and balancers that the step function changes
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -372,10 +493,19 @@ Resources:
               - autoscaling:DeleteAutoScalingGroup
               - autoscaling:DeleteTags
               - autoscaling:DetachLoadBalancerTargetGroups
+              - autoscaling:DisableMetricsCollection
+              - autoscaling:EnableMetricsCollection
+              - autoscaling:ResumeProcesses
               - autoscaling:StartInstanceRefresh
+              - autoscaling:SuspendProcesses
               - autoscaling:UpdateAutoScalingGroup
               - ec2:AllocateAddress
+              - ec2:AssignPrivateIpAddresses
+              - ec2:AssociateAddress
+              - ec2:AssociateIamInstanceProfile
               - ec2:AssociateRouteTable
+              - ec2:AssociateSubnetCidrBlock
+              - ec2:AssociateVpcCidrBlock
               - ec2:AttachInternetGateway
               - ec2:AuthorizeSecurityGroupEgress
               - ec2:AuthorizeSecurityGroupIngress
@@ -383,9 +513,11 @@ Resources:
               - ec2:CreateLaunchTemplate
               - ec2:CreateLaunchTemplateVersion
               - ec2:CreateNatGateway
+              - ec2:CreateNetworkInterface
               - ec2:CreateRoute
               - ec2:CreateRouteTable
               - ec2:CreateSecurityGroup
+              - ec2:CreateSnapshot
               - ec2:CreateSubnet
               - ec2:CreateTags
               - ec2:CreateVolume
@@ -394,6 +526,7 @@ Resources:
               - ec2:DeleteKeyPair
               - ec2:DeleteLaunchTemplate
               - ec2:DeleteNatGateway
+              - ec2:DeleteNetworkInterface
               - ec2:DeleteRoute
               - ec2:DeleteRouteTable
               - ec2:DeleteSecurityGroup
@@ -402,21 +535,35 @@ Resources:
               - ec2:DeleteVolume
               - ec2:DeleteVpc
               - ec2:DetachInternetGateway
+              - ec2:DisassociateAddress
+              - ec2:DisassociateIamInstanceProfile
               - ec2:DisassociateRouteTable
+              - ec2:DisassociateSubnetCidrBlock
+              - ec2:DisassociateVpcCidrBlock
               - ec2:ImportKeyPair
               - ec2:ModifyInstanceAttribute
+              - ec2:ModifyInstanceCreditSpecification
+              - ec2:ModifyInstanceMaintenanceOptions
               - ec2:ModifyInstanceMetadataOptions
+              - ec2:ModifyLaunchTemplate
+              - ec2:ModifyNetworkInterfaceAttribute
               - ec2:ModifySecurityGroupRules
               - ec2:ModifySubnetAttribute
               - ec2:ModifyVolume
               - ec2:ModifyVpcAttribute
+              - ec2:MonitorInstances
               - ec2:ReleaseAddress
+              - ec2:ReplaceIamInstanceProfileAssociation
               - ec2:ReplaceRoute
               - ec2:ReplaceRouteTableAssociation
               - ec2:RevokeSecurityGroupEgress
               - ec2:RevokeSecurityGroupIngress
               - ec2:RunInstances
+              - ec2:StartInstances
+              - ec2:StopInstances
               - ec2:TerminateInstances
+              - ec2:UnassignPrivateIpAddresses
+              - ec2:UnmonitorInstances
               - elasticloadbalancing:AddTags
               - elasticloadbalancing:CreateListener
               - elasticloadbalancing:CreateLoadBalancer
@@ -425,56 +572,316 @@ Resources:
               - elasticloadbalancing:DeleteLoadBalancer
               - elasticloadbalancing:DeleteTargetGroup
               - elasticloadbalancing:ModifyListener
+              - elasticloadbalancing:ModifyLoadBalancerAttributes
+              - elasticloadbalancing:ModifyTargetGroup
+              - elasticloadbalancing:ModifyTargetGroupAttributes
               - elasticloadbalancing:RemoveTags
+              - elasticloadbalancing:SetIpAddressType
+              - elasticloadbalancing:SetSecurityGroups
               - elasticloadbalancing:SetSubnets
-              - s3:CreateBucket
-              - s3:ListBucketVersions
-              - s3:PutBucketPublicAccessBlock
-              - s3:PutBucketVersioning
-              - s3:PutEncryptionConfiguration
             Resource: "*"
+          # Load balancers make these calls with the caller's permissions.
+          - Effect: Allow
+            Action:
+              - cognito-idp:DescribeUserPoolClient
+              - ec2:DescribeAccountAttributes
+              - ec2:GetSecurityGroupsForVpc
+            Resource: "*"
+
+  ChangeDataPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: The stores, keys and secrets that the step function changes
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # Everything but our own.
+          - Effect: Allow
+            Action:
+              - dynamodb:CreateTable
+              - dynamodb:DeleteTable
+              - dynamodb:TagResource
+              - dynamodb:UntagResource
+              - dynamodb:UpdateContinuousBackups
+              - dynamodb:UpdateTable
+              - dynamodb:UpdateTimeToLive
+              - s3:CreateBucket
+              - s3:DeleteBucket
+              - s3:DeleteBucketPolicy
+              - s3:DeleteBucketWebsite
+              - s3:PutBucketAcl
+              - s3:PutBucketObjectLockConfiguration
+              - s3:PutBucketOwnershipControls
+              - s3:PutBucketPolicy
+              - s3:PutBucketPublicAccessBlock
+              - s3:PutBucketTagging
+              - s3:PutBucketVersioning
+              - s3:PutBucketWebsite
+              - s3:PutEncryptionConfiguration
+              - s3:TagResource
+              - sqs:CreateQueue
+              - sqs:DeleteQueue
+              - sqs:SetQueueAttributes
+              - sqs:TagQueue
+              - sqs:UntagQueue
+            NotResource:
+              - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/stackdrop
+              - !Sub arn:${AWS::Partition}:s3:::${BucketName}
+              - !Sub arn:${AWS::Partition}:s3:::stackdrop-code-*
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:stackdrop-*
+          - Effect: Allow
+            Action:
+              - kms:CreateAlias
+              - kms:CreateKey
+              - kms:DeleteAlias
+              - kms:DisableKey
+              - kms:DisableKeyRotation
+              - kms:EnableKey
+              - kms:EnableKeyRotation
+              - kms:PutKeyPolicy
+              - kms:ScheduleKeyDeletion
+              - kms:TagResource
+              - kms:UntagResource
+              - kms:UpdateAlias
+              - kms:UpdateKeyDescription
+              - rds:AddTagsToResource
+              - rds:CreateDBInstance
+              - rds:CreateDBInstanceReadReplica
+              - rds:CreateDBSnapshot
+              - rds:CreateDBSubnetGroup
+              - rds:DeleteDBInstance
+              - rds:DeleteDBSubnetGroup
+              - rds:ModifyDBInstance
+              - rds:ModifyDBSubnetGroup
+              - rds:RemoveTagsFromResource
+              - resource-groups:CreateGroup
+              - resource-groups:DeleteGroup
+              - resource-groups:Tag
+              - resource-groups:Untag
+              - resource-groups:UpdateGroupQuery
+              - s3:ListBucketVersions
+              - secretsmanager:GetRandomPassword
+            Resource: "*"
+          - Effect: Allow
+            Action: [s3:DeleteObject, s3:DeleteObjectVersion, s3:PutObject]
+            Resource: !Sub arn:${AWS::Partition}:s3:::*/bootstrap/*
+          - Effect: Allow
+            Action:
+              - secretsmanager:CreateSecret
+              - secretsmanager:DeleteSecret
+              - secretsmanager:GetSecretValue
+              - secretsmanager:PutSecretValue
+              - secretsmanager:TagResource
+              - secretsmanager:UntagResource
+            Resource: !Sub arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:stackdrop/*
+          # For manageMasterUserPassword.
+          - Effect: Allow
+            Action: [secretsmanager:CreateSecret, secretsmanager:TagResource]
+            Resource: !Sub arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:rds!*
+          - Effect: Allow
+            Action: [ssm:AddTagsToResource, ssm:DeleteParameter, ssm:PutParameter, ssm:RemoveTagsFromResource]
+            Resource: !Sub arn:${AWS::Partition}:ssm:*:${AWS::AccountId}:parameter/stackdrop/*
+          - Effect: Allow
+            Action:
+              - kms:CreateGrant
+              - kms:Decrypt
+              - kms:GenerateDataKey
+              - kms:GenerateDataKeyWithoutPlaintext
+              - kms:ReEncryptFrom
+              - kms:ReEncryptTo
+            Resource: "*"
+            Condition:
+              StringLike:
+                kms:ViaService:
+                  - dynamodb.*.amazonaws.com
+                  - ec2.*.amazonaws.com
+                  - rds.*.amazonaws.com
+                  - s3.*.amazonaws.com
+                  - secretsmanager.*.amazonaws.com
+
+  ChangeAccessPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: The roles and policies that the step function changes
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # No role is made without a boundary, and nothing here can take one off.
+          - Effect: Allow
+            Action: [iam:CreateRole, iam:PutRolePermissionsBoundary]
+            NotResource:
+              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/stackdrop-*
+              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/stackdrop-*
+            Condition:
+              StringEquals:
+                iam:PermissionsBoundary: !Split [",", !Sub "${BoundaryPolicy},${AllowedBoundaries}"]
           - Effect: Allow
             Action:
               - iam:AddRoleToInstanceProfile
               - iam:AttachRolePolicy
               - iam:CreateInstanceProfile
-              - iam:CreateRole
+              - iam:CreatePolicy
+              - iam:CreatePolicyVersion
               - iam:DeleteInstanceProfile
+              - iam:DeletePolicy
+              - iam:DeletePolicyVersion
               - iam:DeleteRole
-              - iam:DeleteRolePermissionsBoundary
               - iam:DeleteRolePolicy
               - iam:DetachRolePolicy
-              - iam:PassRole
-              - iam:PutRolePermissionsBoundary
               - iam:PutRolePolicy
               - iam:RemoveRoleFromInstanceProfile
               - iam:TagInstanceProfile
+              - iam:TagPolicy
               - iam:TagRole
               - iam:UntagInstanceProfile
+              - iam:UntagPolicy
               - iam:UntagRole
               - iam:UpdateAssumeRolePolicy
               - iam:UpdateRole
-            Resource:
-              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*gke-*
-              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*gke-*
+            NotResource:
+              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/stackdrop-*
+              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/stackdrop-*
+          - Effect: Allow
+            Action: iam:PassRole
+            NotResource:
+              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/stackdrop-*
+              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/stackdrop-*
+            Condition:
+              StringLike:
+                iam:PassedToService: [autoscaling.amazonaws.com, ec2.amazonaws.com*, "*rds.amazonaws.com"]
           - Effect: Allow
             Action: iam:CreateServiceLinkedRole
             Resource: "*"
             Condition:
               StringEquals:
-                iam:AWSServiceName: [autoscaling.amazonaws.com, elasticloadbalancing.amazonaws.com]
+                iam:AWSServiceName:
+                  - autoscaling.amazonaws.com
+                  - elasticloadbalancing.amazonaws.com
+                  - rds.amazonaws.com
+                  - spot.amazonaws.com
+          - !If
+            - HasTeams
+            - {Effect: Allow, Action: sts:AssumeRole, Resource: !Split [",", !Ref TeamRoles]}
+            - !Ref AWS::NoValue
+
+  # It stays after an uninstall, since roles that were forgotten still have it.
+  BoundaryPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: The most that a role made by stackdrop may do
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # A boundary grants nothing: the role's own policies do.
           - Effect: Allow
-            Action: [s3:DeleteObject, s3:DeleteObjectVersion, s3:PutObject]
-            Resource: !Sub arn:${AWS::Partition}:s3:::*/bootstrap/*
-          - Effect: Allow
-            Action: secretsmanager:DeleteSecret
+            Action: "*"
+            Resource: "*"
+          - Effect: Deny
+            Action: "*"
+            Resource:
+              - !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/stackdrop/*
+              - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/stackdrop
+              - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/stackdrop/*
+              - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/stackdrop
+              - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/stackdrop*
+              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/stackdrop-*
+              - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/stackdrop-*
+              - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:stackdrop-*
+              - !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:stackdrop-*
+              - !Sub arn:${AWS::Partition}:s3:::${BucketName}
+              - !Sub arn:${AWS::Partition}:s3:::${BucketName}/approvals/*
+              - !Sub arn:${AWS::Partition}:s3:::${BucketName}/exports/*
+              - !Sub arn:${AWS::Partition}:s3:::${BucketName}/revisions/*
+              - !Sub arn:${AWS::Partition}:s3:::${BucketName}/stacks/*
+              - !Sub arn:${AWS::Partition}:s3:::${BucketName}/status/*
+              - !Sub arn:${AWS::Partition}:s3:::stackdrop-code-*
+              - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:stackdrop/alibaba-??????
+              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:stackdrop-*
+          - Effect: Deny
+            Action: [s3:Delete*, s3:Put*]
+            Resource: !Sub arn:${AWS::Partition}:s3:::${BucketName}/*
+          - Effect: Deny
+            Action:
+              - secretsmanager:Create*
+              - secretsmanager:Delete*
+              - secretsmanager:Put*
+              - secretsmanager:Restore*
+              - secretsmanager:Rotate*
+              - secretsmanager:Update*
             Resource: !Sub arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:stackdrop/*
-          - Effect: Allow
-            Action: [kms:CreateGrant, kms:Decrypt, kms:GenerateDataKey, kms:GenerateDataKeyWithoutPlaintext, kms:ReEncryptFrom, kms:ReEncryptTo]
+          - Effect: Deny
+            Action: [lambda:DeleteEventSourceMapping, lambda:UpdateEventSourceMapping]
             Resource: "*"
             Condition:
-              StringLike:
-                kms:ViaService: [ec2.*.amazonaws.com, s3.*.amazonaws.com]
+              ArnLike: {lambda:FunctionArn: !Sub "arn:${AWS::Partition}:lambda:*:*:function:stackdrop-*"}
+          # Or it could make, or become, someone who has no boundary.
+          - Effect: Deny
+            Action:
+              - iam:Add*
+              - iam:Attach*
+              - iam:CreateAccessKey
+              - iam:CreateLoginProfile
+              - iam:CreatePolicyVersion
+              - iam:CreateRole
+              - iam:CreateUser
+              - iam:Delete*
+              - iam:Detach*
+              - iam:Put*
+              - iam:Set*
+              - iam:Update*
+            Resource: "*"
+
+  UploadPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: For people and pipelines that upload files and send requests
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: cloudformation:DescribeStacks
+            Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/stackdrop/*
+          - Effect: Allow
+            Action: [s3:GetObject, s3:GetObjectVersion, s3:ListBucket]
+            Resource:
+              - !Sub arn:${AWS::Partition}:s3:::${BucketName}
+              - !Sub arn:${AWS::Partition}:s3:::${BucketName}/*
+          - Effect: Allow
+            Action: s3:PutObject
+            Resource: !Sub arn:${AWS::Partition}:s3:::${BucketName}/stacks/*
+          - Effect: Allow
+            Action: events:PutEvents
+            Resource: !GetAtt Bus.Arn
+            Condition:
+              StringLike: {events:source: stackdrop.request*}
+          - Effect: Allow
+            Action:
+              - secretsmanager:CreateSecret
+              - secretsmanager:DescribeSecret
+              - secretsmanager:RestoreSecret
+              - secretsmanager:UpdateSecret
+            Resource: !Sub arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:stackdrop/*
+
+  ApprovePolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: For those who approve plans
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: cloudformation:DescribeStacks
+            Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/stackdrop/*
+          - Effect: Allow
+            Action: [s3:GetObject, s3:GetObjectVersion, s3:ListBucket]
+            Resource:
+              - !Sub arn:${AWS::Partition}:s3:::${BucketName}
+              - !Sub arn:${AWS::Partition}:s3:::${BucketName}/*
+          - Effect: Allow
+            Action: s3:PutObject
+            Resource: !Sub arn:${AWS::Partition}:s3:::${BucketName}/approvals/*
 
 Outputs:
   Partition: {Value: !Ref AWS::Partition}
@@ -487,3 +894,7 @@ Outputs:
   StepQueue: {Value: !Ref StepQueue}
   DeadLetterQueue: {Value: !Ref DeadLetterQueue}
   SweepFunction: {Value: !Ref SweepFunction}
+  Boundaries: {Value: !Sub "${BoundaryPolicy},${AllowedBoundaries}"}
+  Teams: {Value: !Ref Teams}
+  UploadPolicy: {Value: !Ref UploadPolicy}
+  ApprovePolicy: {Value: !Ref ApprovePolicy}

@@ -10,8 +10,9 @@ mod triggers;
 
 use std::sync::Arc;
 
+use aws_config::AppName;
 use lambda_runtime::{Error, LambdaEvent, run, service_fn};
-use stackdrop_backend::{Installation, Queues};
+use stackdrop_backend::{Duty, Installation, Queues};
 
 pub async fn serve() -> Result<(), Error> {
     tracing_subscriber::fmt()
@@ -21,9 +22,14 @@ pub async fn serve() -> Result<(), Error> {
         .with_target(false)
         .init();
     let installation = Installation::from_environment()?;
-    let config = aws_config::load_from_env().await;
-    let engine = &Arc::new(installation.engine(&config, Default::default()));
-    match std::env::var("_HANDLER")?.as_str() {
+    let handler = std::env::var("_HANDLER")?;
+    // CloudTrail then shows which function made a call, under a team's role too.
+    let config =
+        aws_config::from_env().app_name(AppName::new(format!("stackdrop-{handler}"))?).load().await;
+    let engine = &Arc::new(
+        installation.engine(&config, Duty { changes: handler == "step", ..Duty::default() }).await,
+    );
+    match handler.as_str() {
         "intake" => {
             run(service_fn(|event: LambdaEvent<_>| intake::handle(engine, event.payload))).await
         }

@@ -8,8 +8,11 @@ use super::triggers::Trigger;
 
 pub async fn handle(engine: &Engine, event: Value) -> Result<(), Error> {
     match Trigger::parse(event)? {
-        Trigger::Request { id, detail_type, detail } => {
-            Ok(engine.request(&id, &detail_type, &detail).await?)
+        Trigger::Request { id, team, detail_type, detail } => {
+            if engine.admits(team.as_deref(), &id, &detail).await? {
+                engine.request(&id, &detail_type, &detail).await?;
+            }
+            Ok(())
         }
         Trigger::Alarm(alarm) => Ok(engine.alarm(&alarm).await?),
         other => Err(other.misplaced()),

@@ -29,8 +29,10 @@ pub async fn handle(engine: &Engine, queues: &Queues) -> Result<(), Error> {
 async fn bury(engine: &Engine, body: &str) -> stackdrop_engine::Result<()> {
     match serde_json::from_str(body).ok().and_then(|body| Trigger::parse(body).ok()) {
         Some(Trigger::Message(message)) => engine.bury(&message).await?,
-        Some(Trigger::Request { id, detail_type, detail }) => {
-            engine.bury_request(&id, &detail_type, &detail).await?
+        Some(Trigger::Request { id, team, detail_type, detail }) => {
+            if engine.admits(team.as_deref(), &id, &detail).await? {
+                engine.bury_request(&id, &detail_type, &detail).await?;
+            }
         }
         Some(Trigger::Alarm(alarm)) => drop(engine.take_alarm(&alarm).await?),
         Some(Trigger::Arrivals(arrivals)) => {

@@ -16,6 +16,8 @@ pub enum Trigger {
     Arrivals(Vec<Arrival>),
     Request {
         id: String,
+        /// The team that its source names.
+        team: Option<String>,
         detail_type: String,
         detail: Value,
     },
@@ -57,8 +59,10 @@ impl Trigger {
                 .map(str::to_owned)
                 .ok_or_else(|| format!("the event has no {field}"))
         };
+        let team = source.strip_prefix(&format!("{REQUEST_SOURCE}.")).map(str::to_owned);
         Ok(match source.as_str() {
-            REQUEST_SOURCE => Self::Request { id, detail_type, detail },
+            REQUEST_SOURCE => Self::Request { id, team: None, detail_type, detail },
+            _ if team.is_some() => Self::Request { id, team, detail_type, detail },
             "aws.cloudwatch" => Self::Alarm(Alarm {
                 event_id: id,
                 name: text("alarmName")?,

@@ -17,6 +17,7 @@ use crate::harness::*;
 macro_rules! samples {
     ($($name:ident: $($kind:literal)+;)+) => {
         const COVERED: &[&str] = &[$($($kind,)+)+];
+        pub const SAMPLES: &[(&str, &str)] = &[$((stringify!($name), include_str!(concat!("samples/", stringify!($name), ".yaml"))),)+];
         $(
             #[test]
             fn $name() {
@@ -97,14 +98,8 @@ fn physical_ids(records: &Records) -> Vec<(&ResourceId, &Option<String>)> {
     lasting.map(|record| (&record.id, &record.physical_id)).collect()
 }
 
-fn conform(name: &str, sample: &str, kinds: &[&str]) {
-    let scene = Scene::new(&format!("conform-{name}"));
-    let [first, second, third] = [1, 2, 3]
-        .map(|number| scene.manifests(&version(sample, number)).replace("KEY_ARN", &scene.kms_key));
-    for (name, value) in [("one", "first-Passw0rd"), ("two", "second-Passw0rd")]
-        .iter()
-        .filter(|_| sample.contains("SecretRef"))
-    {
+pub fn put_secrets(scene: &Scene) {
+    for (name, value) in [("one", "first-Passw0rd"), ("two", "second-Passw0rd")] {
         scene
             .cloud
             .run_in(
@@ -114,12 +109,23 @@ fn conform(name: &str, sample: &str, kinds: &[&str]) {
             )
             .exits(0);
     }
+}
+
+fn conform(name: &str, sample: &str, kinds: &[&str]) {
+    let scene = Scene::new(&format!("conform-{name}"));
+    let [first, second, third] = [1, 2, 3]
+        .map(|number| scene.manifests(&version(sample, number)).replace("KEY_ARN", &scene.kms_key));
+    if sample.contains("SecretRef") {
+        put_secrets(&scene);
+        crate::security::policies::assert_calls_are_allowed(scene.cloud);
+    }
     let catalog = stackdrop_aws::catalog();
     let home = Home {
         partition: "aws".into(),
         account: "123456789012".into(),
         region: "us-east-1".into(),
         bucket: BUCKET.into(),
+        ..Home::default()
     };
     let (aws, stack) = (AwsCloud::new(&scene.cloud.config, home), scene.stack.as_str().into());
 

@@ -1,4 +1,4 @@
-//! The provider's own examples, unmodified. They are not ours to copy, so `STACKDROP_CORPUS` names
+//! The provider's own examples, unmodified. They are not ours to copy, so `STACKDROP_REFERENCES` names
 //! their folder, and `cargo test -- --ignored` runs this.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,18 +29,15 @@ fn examples(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn live_through(scene: &Scene, text: &str) {
-    scene.upload(text).ends(Done, StackState::Ready);
+    scene.deploy(text);
     scene.assert_in_sync();
     assert_eq!(scene.just_destroy().resources, []);
 }
 
 #[test]
-#[ignore = "needs STACKDROP_CORPUS"]
+#[ignore = "needs STACKDROP_REFERENCES"]
 fn every_example_is_created_checked_and_destroyed() {
-    let corpus = PathBuf::from(
-        std::env::var("STACKDROP_CORPUS").expect("STACKDROP_CORPUS names the corpus"),
-    );
-    let root = Some(corpus.join("crossplane")).filter(|inner| inner.is_dir()).unwrap_or(corpus);
+    let root = references().join("corpus/crossplane");
     let cloud = Cloud::installed(&[]);
     let home = Scene::alone(&cloud, "corpus");
     let everything =

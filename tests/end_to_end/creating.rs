@@ -46,13 +46,7 @@ fn three_zones_and_a_bastion_are_built_and_wired() {
     let scene = Scene::at_home("whole/service");
     let [root_key, data_key, bastion_key, database_key] = [(); 4].map(|()| scene.new_key());
     scene.aws("kms", "CreateAlias", json!({"AliasName": "alias/data", "TargetKeyId": data_key}));
-    let allow_all = json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]});
-    let boundary = scene.aws(
-        "iam",
-        "CreatePolicy",
-        json!({"PolicyName": "boundary", "PolicyDocument": allow_all.to_string()}),
-    )["Policy"]["Arn"]
-        .clone();
+    let boundary = json!("arn:aws:iam::aws:policy/PowerUserAccess");
     let proxy =
         r#"{"httpProxy": "http://user:hunter2@proxy.example.com:3128", "noProxy": "10.0.0.0/16"}"#;
     scene.cloud.put("stacks/whole/proxy.json", proxy);

@@ -12,7 +12,7 @@ use crate::harness::*;
 const TEMPLATE: &str = "infra/template.yaml";
 
 /// The template as JSON, as cfn-lint reads it.
-fn template() -> Value {
+pub fn template() -> Value {
     let script = "import json, sys; from cfnlint.decode import cfn_yaml; print(json.dumps(cfn_yaml.load(sys.argv[1])))";
     let output = Command::new(stackdrop_local::moto().unwrap().program("python"))
         .args(["-c", script, TEMPLATE])
@@ -82,42 +82,6 @@ fn the_template_has_what_aws_needs() {
     );
 }
 
-/// The emulators do not check what a role may do, so this holds the policies to the calls made.
-#[test]
-fn the_policies_allow_every_call_that_a_services_life_makes() {
-    let scene = Scene::new("permitted");
-    let (_, calls) = scene.calls_during(|| {
-        scene.deploy(&scene.with_everything());
-        scene.deploy(&scene.with(json!({"tags": {"a": "b"}, "dataVolume": {"volumeType": "gp3"}})));
-        scene.approve(&scene.request("Destroy Requested", json!({"data": "delete"})));
-    });
-    let template = template();
-    let allowed = |policy: &str| -> Vec<Value> {
-        let statements =
-            template["Resources"][policy]["Properties"]["PolicyDocument"]["Statement"].items();
-        statements
-            .iter()
-            .flat_map(|statement| {
-                statement["Action"].as_array().cloned().unwrap_or(vec![statement["Action"].clone()])
-            })
-            .collect()
-    };
-    let [reads, changes] = ["ReadCloudPolicy", "ChangeCloudPolicy"].map(allowed);
-    for call in calls.iter().filter(|call| call.service != "s3") {
-        let name = format!("{}:{}", call.service, call.action);
-        let covers = |pattern: &Value| {
-            pattern
-                .text()
-                .strip_suffix('*')
-                .map_or(*pattern == name, |start| name.starts_with(start))
-        };
-        assert!(
-            if call.mutates { &changes } else { &reads }.iter().any(covers),
-            "{name} is not allowed"
-        );
-    }
-}
-
 #[test]
 fn install_asks_first_and_can_be_run_again() {
     let cloud = Cloud::empty();
@@ -165,6 +129,8 @@ fn install_asks_first_and_can_be_run_again() {
         "pass --bucket uploads",
     );
     scene.cli("drift STACK").exits(0);
+    scene.just_destroy();
+    crate::security::policies::assert_calls_are_allowed(&cloud);
 }
 
 fn stackdrop(arguments: &[&str]) -> Command {
@@ -174,10 +140,12 @@ fn stackdrop(arguments: &[&str]) -> Command {
 }
 
 #[test]
-fn the_demo_ends_ready() {
-    let output = stackdrop(&["demo"]).current_dir(std::env::temp_dir()).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    assert_contains(String::from_utf8_lossy(&output.stdout), "demo is ready at revision 1.");
+fn each_demo_ends_ready() {
+    for arguments in [&["demo"][..], &["demo", "crossplane"], &["demo", "ack"]] {
+        let output = stackdrop(arguments).current_dir(std::env::temp_dir()).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert_contains(String::from_utf8_lossy(&output.stdout), "demo is ready at revision 1.");
+    }
 }
 
 #[test]

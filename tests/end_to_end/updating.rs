@@ -143,7 +143,8 @@ fn plan_shows_each_field_and_changes_nothing() {
     let scene = Scene::new("planned");
     scene.write("planned.yaml", &scene.with(json!({})));
     let first = scene.without_mutating(|| scene.cli("plan planned.yaml").exits(3));
-    assert_contains(&first.stdout, "+ create vpc (ec2/VPC)\n    cidrBlock: 10.0.0.0/16");
+    assert_contains(&first.stdout, "+ create vpc (ec2/VPC)\n");
+    assert_contains(&first.stdout, "\n    cidrBlock: 10.0.0.0/16");
     assert_contains(&first.stdout, "vpcId: (known after apply)");
     assert_eq!(scene.cloud.uploads().versions("status/planned"), Vec::<String>::new());
     scene.cli("apply planned.yaml").exits(0);

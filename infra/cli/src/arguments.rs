@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use stackdrop_engine::head::Data;
 use stackdrop_model::{ResourceId, StackName};
 
@@ -20,7 +20,11 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Start a local cloud, install, upload an example, show the result, and stop
-    Demo,
+    Demo {
+        /// Which format to show
+        #[arg(value_enum, default_value_t)]
+        example: Example,
+    },
     /// Start a local cloud, print the variables that point at it, and leave it running
     Local {
         /// The port to listen on [default: any free one]
@@ -29,6 +33,12 @@ pub enum Command {
     },
     /// Deploy or upgrade stackdrop in an account and region
     Install(InstallOptions),
+    /// Remove stackdrop from an account and region. The bucket and the table stay
+    Uninstall {
+        /// Go ahead without asking
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Report every error in files that can be found without the cloud
     Validate {
         /// Files, folders, or - for standard input
@@ -58,6 +68,21 @@ pub enum Command {
         #[arg(long)]
         adopt: bool,
     },
+    /// Write Terraform files for a file, or with imports for a live stack
+    Export {
+        /// A file, a folder, or - for standard input
+        #[arg(required_unless_present = "stack")]
+        path: Option<PathBuf>,
+        /// Without a path, the live stack to export
+        #[arg(long, value_parser = stack_name, required_if_eq("path", "-"))]
+        stack: Option<StackName>,
+        /// A Settings document to add to the file
+        #[arg(long, value_name = "FILE", requires = "path")]
+        settings: Option<PathBuf>,
+        /// The folder to write to
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
     /// List the stacks
     List {
         #[command(flatten)]
@@ -77,8 +102,8 @@ pub enum Command {
     Outputs {
         #[command(flatten)]
         query: Query,
-        /// Print this secret output, if you may read its secret
-        #[arg(long, value_name = "NAME", conflicts_with = "json")]
+        /// Print a secret output, if you may read its secret [default: the kubeconfig, or the only one]
+        #[arg(long, value_name = "NAME", conflicts_with = "json", num_args = 0..=1, default_missing_value = "")]
         reveal: Option<String>,
     },
     /// Approve the plan that waits, and follow the run
@@ -152,6 +177,17 @@ pub enum Command {
     Secret(SecretCommand),
 }
 
+#[derive(ValueEnum, Clone, Copy, Default)]
+pub enum Example {
+    /// An AWSManagementService
+    #[default]
+    Management,
+    /// Crossplane manifests, with an OpsWorks Stack
+    Crossplane,
+    /// A ROS template with an ACK cluster
+    Ack,
+}
+
 #[derive(Subcommand)]
 pub enum SecretCommand {
     /// Store a secret that the stack's file can name as {{resolve:secretsmanager:NAME}}
@@ -202,6 +238,12 @@ pub struct FileOptions {
     /// A Settings document to add to the file
     #[arg(long, value_name = "FILE")]
     pub settings: Option<PathBuf>,
+    /// The Alibaba Cloud region of a ROS template
+    #[arg(long)]
+    pub region: Option<String>,
+    /// A ROS template's parameter. A secret one goes to Secrets Manager, and not to the bucket
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    pub parameter: Vec<(String, String)>,
 }
 
 #[derive(Args)]

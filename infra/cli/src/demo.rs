@@ -8,9 +8,12 @@ use anyhow::{Context, Result, bail};
 use stackdrop_local::LocalCloud;
 
 use crate::Exit;
+use crate::arguments::Example;
 use crate::terminal::{say, warn};
 
-const EXAMPLE: &str = include_str!("../../../events/examples/management-service.yaml");
+const MANAGEMENT: &str = include_str!("../../../events/examples/management-service.yaml");
+const CROSSPLANE: &str = include_str!("../../../events/examples/crossplane.yaml");
+const ACK: &str = include_str!("../../../events/examples/ack-cluster.yaml");
 /// These would send a client, or its credentials, somewhere else.
 const CONFLICTING: [&str; 2] = ["AWS_PROFILE", "AWS_SESSION_TOKEN"];
 
@@ -31,11 +34,24 @@ pub async fn local(port: u16) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-pub fn demo() -> Result<Exit> {
-    say("Starting a simulated AWS on this machine. No account is used.");
+pub fn demo(example: Example) -> Result<Exit> {
+    say("Starting a simulated cloud on this machine. No account is used.");
     let cloud = LocalCloud::start(0)?;
     run(&cloud, &["install", "--bucket", "stackdrop-demo", "--yes"], "")?;
-    run(&cloud, &["apply", "-", "--stack", "demo"], EXAMPLE)?;
+    let apply = ["apply", "-", "--stack", "demo"];
+    match example {
+        Example::Management => run(&cloud, &apply, MANAGEMENT)?,
+        Example::Crossplane => run(&cloud, &apply, CROSSPLANE)?,
+        Example::Ack => {
+            run(&cloud, &["secret", "put", "demo", "alibaba"], stackdrop_local::ALIBABA_KEY)?;
+            run(
+                &cloud,
+                &[&apply[..], &["--region", "cn-hangzhou", "--parameter", "Password=Demo-0nly"]]
+                    .concat(),
+                ACK,
+            )?;
+        }
+    }
     run(&cloud, &["list"], "")?;
     say("\nThe demo is over, and its cloud is gone. `stackdrop local` starts one that stays.");
     Ok(Exit::Success)

@@ -3,6 +3,7 @@
 mod apply;
 mod arguments;
 mod demo;
+mod export;
 mod folders;
 mod follow;
 mod install;
@@ -22,7 +23,7 @@ use anyhow::Result;
 use clap::Parser;
 use stackdrop_engine::intake::Command as Request;
 
-use crate::arguments::{Arguments, Command, SecretCommand};
+use crate::arguments::{Arguments, Command, FileOptions, SecretCommand};
 use crate::session::Session;
 
 /// How a command ended. Bad usage, which is 2, is clap's to report.
@@ -45,9 +46,10 @@ pub async fn main() -> ExitCode {
 async fn run(command: Command) -> Result<Exit> {
     let session = Session::connect;
     match command {
-        Command::Demo => demo::demo(),
+        Command::Demo { example } => demo::demo(example),
         Command::Local { port } => demo::local(port).await,
         Command::Install(options) => install::install(&options).await,
+        Command::Uninstall { yes } => install::uninstall::uninstall(&session().await?, yes).await,
         Command::Validate { paths, settings, format } => {
             validate::validate(&paths, settings.as_ref(), format).await
         }
@@ -55,6 +57,16 @@ async fn run(command: Command) -> Result<Exit> {
         Command::Apply { file, yes, adopt } => {
             apply::apply(&session().await?, &file, yes, adopt).await
         }
+        Command::Export { path, stack, settings, out } => match (path, stack) {
+            (Some(path), stack) => {
+                let file =
+                    FileOptions { path, stack, settings, region: None, parameter: Vec::new() };
+                export::export_file(&session().await?, &file, &out).await
+            }
+            (None, stack) => {
+                export::export_stack(&session().await?, &stack.unwrap_or_default(), &out).await
+            }
+        },
         Command::List { format } => read::list(&session().await?, format).await,
         Command::Status(query) => read::status(&session().await?, &query).await,
         Command::History { query, source } => {

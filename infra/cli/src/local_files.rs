@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use stackdrop_engine::reader::{Companion, Companions, LARGEST_FILE, companion_key, oversize};
-use stackdrop_formats::local::{Extracted, stands_alone, take_secrets, validate};
+use stackdrop_formats::local::{Extracted, give_values, stands_alone, take_secrets, validate};
 use stackdrop_model::graph::Source;
 use stackdrop_model::{Catalog, Diagnostic, StackName};
 
@@ -67,10 +67,16 @@ impl StackFile {
             bail!("{problem}; choose a name with --stack");
         }
         let mut file = Self::join(found.remove(0), options.settings.as_ref())?;
-        let is_json = file.parts[0]
-            .0
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+        let has_values = options.region.is_some() || !options.parameter.is_empty();
+        if has_values && file.is_whole() {
+            file.give_values(options);
+        }
+        let is_json = !has_values
+            && file.parts.len() == 1
+            && file.parts[0]
+                .0
+                .extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         file.key = Some(format!("stacks/{stack}.{}", if is_json { "json" } else { "yaml" }));
         Ok((stack, file))
     }
@@ -103,6 +109,17 @@ impl StackFile {
         let Extracted { bytes, values, errors } = take_secrets(bytes, &CATALOG);
         early_errors.extend(errors);
         Ok(Self { bytes, secrets: values, parts, early_errors, key: None })
+    }
+
+    fn give_values(&mut self, options: &FileOptions) {
+        let lines =
+            stackdrop_formats::decode(&self.bytes).map_or(0, |text| text.matches('\n').count());
+        self.parts.push(("(options)".into(), lines as u32 + 1));
+        let bytes = std::mem::take(&mut self.bytes);
+        let Extracted { bytes, values, errors } =
+            give_values(bytes, options.region.as_deref(), &options.parameter, &CATALOG);
+        (self.bytes, self.early_errors) = (bytes, errors);
+        self.secrets.extend(values);
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {

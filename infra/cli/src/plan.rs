@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use stackdrop_backend::Duty;
 use stackdrop_engine::reader::ReadError;
 use stackdrop_engine::{Preview, Proposal};
 use stackdrop_model::StackName;
@@ -36,6 +37,7 @@ pub async fn plan_rollback(
 #[derive(Clone, Copy)]
 pub enum Aim<'a> {
     File(&'a StackFile),
+    Export(&'a StackFile),
     Rollback(Option<u32>),
 }
 
@@ -46,18 +48,21 @@ pub async fn preview(
     aim: Aim<'_>,
 ) -> Result<Option<Preview>> {
     let (proposal, promised) = match aim {
-        Aim::File(file) => (
+        Aim::File(file) | Aim::Export(file) => (
             Proposal::File { bytes: &file.bytes, companions: file },
             file.secrets.keys().map(|name| stack.secret(name)).collect(),
         ),
         Aim::Rollback(to) => (Proposal::Rollback { to }, Default::default()),
     };
+    let duty = Duty { changes: false, exports: matches!(aim, Aim::Export(_)), promised };
     let (engine, started) =
-        (session.installation.engine(&session.config, promised), Instant::now());
+        (session.installation.engine(&session.config, duty).await, Instant::now());
     loop {
         match (engine.preview(stack, proposal).await, aim) {
             (Ok(preview), _) => return Ok(Some(preview)),
-            (Err(ReadError::Invalid(errors)), Aim::File(file)) => break file.report(&errors),
+            (Err(ReadError::Invalid(errors)), Aim::File(file) | Aim::Export(file)) => {
+                break file.report(&errors);
+            }
             (Err(ReadError::Invalid(errors)), _) => {
                 break errors.iter().for_each(|error| warn(format!("error: {error}")));
             }

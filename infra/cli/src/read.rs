@@ -33,11 +33,16 @@ async fn documents<T: DeserializeOwned>(session: &Session, keys: Vec<String>) ->
     Ok(found.into_iter().flatten().collect())
 }
 
-pub async fn list(session: &Session, format: Format) -> Result<Exit> {
+pub async fn statuses(session: &Session) -> Result<Vec<Status>> {
     let mut statuses: Vec<Status> =
         documents(session, session.bucket.keys("status/").await?).await?;
     // The others hold only the refusal of a request for a stack that does not exist.
     statuses.retain(|status| status.source.is_some());
+    Ok(statuses)
+}
+
+pub async fn list(session: &Session, format: Format) -> Result<Exit> {
+    let statuses = statuses(session).await?;
     let entry = |status: &Status| json!({"stack": status.stack, "state": status.state, "revision": status.revision, "paused": status.paused, "drift": status.drift.state});
     print(format, &statuses.iter().map(entry).collect::<Vec<_>>(), || {
         let row = |status: &Status| {

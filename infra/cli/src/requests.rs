@@ -33,7 +33,9 @@ async fn send(
         reason: target.reason.clone(),
         ..detail
     };
-    Bus::new(&session.config, &session.installation.bus).request(command, &detail).await?;
+    Bus::new(&session.config, &session.installation.bus)
+        .request(session.installation.teams.of(stack), command, &detail)
+        .await?;
     Following { session, stack, request, consent, file: None }.until_done(&before).await
 }
 

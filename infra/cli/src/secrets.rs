@@ -42,10 +42,13 @@ pub fn from_file(path: &Path) -> Result<String> {
 /// Prints a secret output, read with the user's own credentials.
 pub async fn reveal(session: &Session, stack: &StackName, name: &str) -> Result<Exit> {
     let status = session.status(stack).await?;
-    let Some(secret) = status.secret_outputs.get(name) else {
+    let secrets = &status.secret_outputs;
+    let usual =
+        secrets.get("kubeconfig").or(secrets.values().next().filter(|_| secrets.len() == 1));
+    let Some(secret) = (if name.is_empty() { usual } else { secrets.get(name) }) else {
         let names = Vec::from_iter(status.secret_outputs.keys().map(String::as_str));
         bail!(
-            "{stack} has no secret output {name}; it has {}",
+            "name one of the secret outputs of {stack}; it has {}",
             if names.is_empty() { "none".into() } else { names.join(", ") }
         );
     };

@@ -71,6 +71,11 @@ impl Session {
         Ok(Self { bucket: Bucket::new(&config, &installation.bucket), config, installation })
     }
 
+    /// For what only reads.
+    pub async fn engine(&self) -> stackdrop_engine::Engine {
+        self.installation.engine(&self.config, Default::default()).await
+    }
+
     /// Names what is about to be changed.
     pub fn announce(&self, stack: &StackName) {
         warn(format!(

@@ -24,6 +24,8 @@ class Entry:
     mutates: bool
     size: int
     text: str
+    caller: str
+    """Which of stackdrop's functions made it, if one did."""
     error: str | None = None
 
 
@@ -69,8 +71,16 @@ def log(request: Request) -> Entry:
     # A secret's value has no place even in a local log.
     text = "" if request.service == "secretsmanager" else request.text[: request.longest_logged]
     size = len(request.body)
+    app = re.search(r"app/stackdrop-(\w+)", request.headers.get("x-amz-user-agent", ""))
     entry = Entry(
-        time.time(), request.service, request.region, request.action, request.mutates, size, text
+        time.time(),
+        request.service,
+        request.region,
+        request.action,
+        request.mutates,
+        size,
+        text,
+        app[1] if app else "",
     )
     with LOCK:
         LOG.append(entry)

@@ -16,6 +16,8 @@ use tokio::runtime::Runtime;
 
 pub const BUCKET: &str = "uploads";
 
+const BOUNDARIES: &str = "AllowedBoundaries=arn:aws:iam::aws:policy/ReadOnlyAccess,arn:aws:iam::aws:policy/PowerUserAccess";
+
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
     RUNTIME.block_on(future)
@@ -64,8 +66,14 @@ pub struct Cloud {
 impl Cloud {
     /// No scheduled check comes to it, so a test sees only the calls that it caused.
     pub fn shared() -> &'static Self {
-        static SHARED: LazyLock<Cloud> =
-            LazyLock::new(|| Cloud::installed(&["--parameter", "DriftSchedule=rate(12 hours)"]));
+        static SHARED: LazyLock<Cloud> = LazyLock::new(|| {
+            Cloud::installed(&[
+                "--parameter",
+                "DriftSchedule=rate(12 hours)",
+                "--parameter",
+                BOUNDARIES,
+            ])
+        });
         &SHARED
     }
 
@@ -152,6 +160,15 @@ impl Cloud {
                     .map(|message| serde_json::from_str::<Value>(message.body().unwrap()).unwrap()),
             );
         }
+    }
+
+    pub fn endpoint(&self) -> &str {
+        &self.local.endpoint
+    }
+
+    /// Points a command at this cloud, and at nothing else.
+    pub fn point<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        self.local.point(command)
     }
 
     pub fn run(&self, arguments: &[&str]) -> Output {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::picture::LISTS;
@@ -86,6 +87,53 @@ impl Cloud {
             secrets.into_iter().flatten().map(|secret| format!("secret {}", secret.name.unwrap())),
         );
         names
+    }
+
+    /// S22: no item, message, event, log, or object that the functions wrote, holds a secret.
+    #[track_caller]
+    pub fn assert_kept_secret(&self, secret: &str) {
+        let scan = aws_sdk_dynamodb::Client::new(&self.config)
+            .scan()
+            .table_name("stackdrop")
+            .into_paginator()
+            .items()
+            .send();
+        let items = block_on(scan.try_collect()).unwrap();
+        let mut texts = vec![
+            format!("{items:?}"),
+            json!(self.published()).to_string(),
+            self.gateway("log", json!({})).to_string(),
+        ];
+        // Items that have since been overwritten, and messages, are in the calls that sent them.
+        let calls = self.gateway("calls", json!({}));
+        texts.extend(
+            calls
+                .items()
+                .iter()
+                .filter(|call| ["dynamodb", "sqs", "events"].contains(&call["service"].text()))
+                .map(Value::to_string),
+        );
+        let keys = BTreeSet::from_iter(
+            ["status/", "revisions/", "exports/"]
+                .into_iter()
+                .flat_map(|prefix| self.uploads().versions(prefix)),
+        );
+        texts.extend(keys.iter().filter_map(|key| self.uploads().get(key)));
+        assert!(!items.is_empty() && !keys.is_empty());
+        // In base64, its middle looks one of three ways.
+        let encoded = (0..3).map(|skipped| {
+            BASE64_STANDARD
+                .encode(&secret.as_bytes()[skipped..][..(secret.len() - skipped) / 3 * 3])
+        });
+        for form in encoded.chain([secret.to_owned()]) {
+            assert_eq!(
+                texts
+                    .iter()
+                    .find(|text| text.contains(&form))
+                    .map(|text| &text[text.find(&form).unwrap().saturating_sub(200)..][..200]),
+                None
+            );
+        }
     }
 
     pub fn secret(&self, name: &str) -> Option<String> {

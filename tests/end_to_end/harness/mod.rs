@@ -2,15 +2,20 @@
 
 mod cloud;
 mod inventory;
+mod manifests;
 mod picture;
 mod scene;
+mod terraform;
 
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 pub use self::cloud::{BUCKET, Bucket, Call, Cloud, Output, block_on};
+pub use self::manifests::{Manifest, file, settings, trust};
 pub use self::scene::Scene;
+
+pub use self::terraform::Terraform;
 
 pub const PUBLIC_KEY: &str =
     "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8g";
@@ -36,6 +41,13 @@ pub fn eventually<T>(mut look: impl FnMut() -> Result<T, String>) -> T {
 /// Runs one case to a thread.
 pub fn in_parallel<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
     std::thread::scope(|scope| cases.into_iter().for_each(|case| drop(scope.spawn(|| test(case)))));
+}
+
+/// The folder of other people's examples and specs, which are not ours to copy.
+pub fn references() -> std::path::PathBuf {
+    std::env::var("STACKDROP_REFERENCES")
+        .expect("STACKDROP_REFERENCES names the folder with corpus/ and specs/")
+        .into()
 }
 
 pub trait Json {

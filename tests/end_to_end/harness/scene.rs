@@ -116,18 +116,24 @@ impl<'a> Scene<'a> {
         }
     }
 
-    fn build(cloud: &'a Cloud, region: &'static str, stack: &str, lease: Option<Lease>) -> Self {
-        let mut scene = Self {
+    /// For a stack that makes nothing in a region of AWS.
+    pub fn without_region(cloud: &'a Cloud, stack: &str) -> Self {
+        Self {
             cloud,
-            region,
+            region: HOME,
             stack: stack.to_owned(),
             id: format!("gke-{}", fingerprint(&("123456789012", BUCKET, stack), 8)),
             kms_key: String::new(),
             baseline: BTreeSet::new(),
             folder: TempDir::new().unwrap(),
             faults: Mutex::default(),
-            _lease: lease,
-        };
+            _lease: None,
+        }
+    }
+
+    fn build(cloud: &'a Cloud, region: &'static str, stack: &str, lease: Option<Lease>) -> Self {
+        let mut scene = Self::without_region(cloud, stack);
+        (scene.region, scene._lease) = (region, lease);
         scene.weather(json!({}));
         scene.kms_key = scene.new_key();
         scene.baseline = scene.things().into_keys().collect();

@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use fastrand::Rng;
 use serde_json::{Value, json};
-use stackdrop_engine::reader::{Input, ReadError, Reader};
+use stackdrop_engine::reader::{Export, Exported, Input, ReadError, Reader};
 use stackdrop_model::settings::{Approval, DriftPolicy};
 use stackdrop_model::value::{output, to_fields};
 use stackdrop_model::{Blueprint, Diagnostic, Resource, ResourceId, Settings};
@@ -18,6 +18,14 @@ pub struct JsonReader;
 
 #[async_trait]
 impl Reader for JsonReader {
+    fn export(&self, _: &Export) -> Result<Exported, String> {
+        Err("Terraform has no resources for made-up kinds".into())
+    }
+
+    fn account(&self, _: &stackdrop_model::StackName) -> Result<String, String> {
+        Ok(String::new())
+    }
+
     fn is_companion(&self, _: &[u8]) -> bool {
         false
     }

@@ -23,7 +23,11 @@ pub struct Credentials {
 }
 
 #[derive(Default)]
-pub struct Keyring(Mutex<BTreeMap<StackName, (Instant, Arc<Credentials>)>>);
+pub struct Keyring {
+    /// Teams do not share a key.
+    pub is_private: bool,
+    kept: Mutex<BTreeMap<StackName, (Instant, Arc<Credentials>)>>,
+}
 
 impl Keyring {
     pub async fn of(
@@ -31,19 +35,23 @@ impl Keyring {
         stack: &StackName,
         vault: &dyn Vault,
     ) -> Result<Arc<Credentials>, Fault> {
-        let cached = self.0.lock().unwrap_or_else(PoisonError::into_inner).get(stack).cloned();
+        let cached = self.kept.lock().unwrap_or_else(PoisonError::into_inner).get(stack).cloned();
         if let Some((_, credentials)) = cached.filter(|(at, _)| at.elapsed() < KEPT_FOR) {
             return Ok(credentials);
         }
         let own = stack.secret("alibaba");
-        let name = if vault.tags_of(&own).await?.is_some() { own } else { SHARED.to_owned() };
+        let name = if self.is_private || vault.tags_of(&own).await?.is_some() {
+            own
+        } else {
+            SHARED.to_owned()
+        };
         let expected = r#"{"accessKeyId": "…", "accessKeySecret": "…"}"#;
         let text = vault
             .reveal(&SecretRef::Stored { name: name.clone(), version: None })
             .await
             .map_err(|fault| Fault {
                 message: format!(
-                    "{}. Alibaba Cloud's key goes in {SHARED}, as {expected}",
+                    "{}. Alibaba Cloud's key goes in {name}, as {expected}",
                     fault.message
                 ),
                 ..fault
@@ -51,7 +59,7 @@ impl Keyring {
         // The parser's own message could repeat part of the key.
         let credentials: Arc<Credentials> = serde_json::from_str(&text)
             .map_err(|_| Fault::refused(format!("the secret {name} must be {expected}")))?;
-        self.0
+        self.kept
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .insert(stack.clone(), (Instant::now(), credentials.clone()));

@@ -46,11 +46,13 @@ pub struct AlibabaCloud {
 }
 
 impl AlibabaCloud {
-    pub fn new(vault: Arc<dyn Vault>) -> Self {
+    /// With `has_teams`, each stack needs a key of its own.
+    pub fn new(vault: Arc<dyn Vault>, has_teams: bool) -> Self {
+        let mut keyring = credentials::Keyring::default();
+        keyring.is_private = has_teams;
         let endpoint =
             std::env::var("ALIBABA_CLOUD_ENDPOINT_URL").ok().filter(|url| !url.is_empty());
-        let connection =
-            Connection { vault, endpoint, keyring: Default::default(), http: Default::default() };
+        let connection = Connection { vault, endpoint, keyring, http: Default::default() };
         Self { connection: Arc::new(connection), kinds: registry() }
     }
 

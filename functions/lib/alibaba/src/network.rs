@@ -25,7 +25,7 @@ properties! {
 pub struct Listing {
     pub product: Product,
     pub describe: &'static str,
-    /// The reply's list is `<name>s.<name>`, and its id `<name>Id`.
+    /// What the reply's list holds, whose id is `<name>Id`.
     pub name: &'static str,
     pub tag_type: &'static str,
     pub untag: &'static str,
@@ -45,7 +45,9 @@ impl Listing {
             };
             let reply = or_absent(client.rpc(self.product, self.describe, filter).await)?
                 .unwrap_or_default();
-            Ok::<_, Fault>(items(&reply[format!("{}s", self.name)][self.name]).to_vec())
+            Ok::<_, Fault>(
+                items(&reply[self.describe.trim_start_matches("Describe")][self.name]).to_vec(),
+            )
         });
         Ok(found.await?.concat())
     }

@@ -42,10 +42,10 @@ fn the_published_vector_is_reproduced() {
 }
 
 #[test]
-#[ignore = "needs STACKDROP_CORPUS"]
+#[ignore = "needs STACKDROP_REFERENCES"]
 fn every_request_that_the_sdk_signed_is_reproduced() {
-    let path = Path::new(&std::env::var("STACKDROP_CORPUS").unwrap())
-        .join("../specs/alibaba-sdk-requests.json");
+    let path = Path::new(&std::env::var("STACKDROP_REFERENCES").unwrap())
+        .join("specs/alibaba-sdk-requests.json");
     let recorded: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     assert_eq!(recorded["requests"].as_array().unwrap().len(), 15);

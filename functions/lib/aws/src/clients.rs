@@ -18,14 +18,16 @@ macro_rules! clients {
         /// The clients of one region.
         pub struct Aws {
             config: SdkConfig,
+            /// The installation's own, where `config` is a team's.
+            own: Option<SdkConfig>,
             pub region: String,
             pub home: Home,
             $($name: OnceLock<$sdk::Client>,)+
         }
 
         impl Aws {
-            fn new(config: SdkConfig, region: String, home: Home) -> Self {
-                Self { config, region, home, $($name: OnceLock::new(),)+ }
+            fn new(config: SdkConfig, own: Option<SdkConfig>, region: String, home: Home) -> Self {
+                Self { config, own, region, home, $($name: OnceLock::new(),)+ }
             }
 
             $(pub fn $name(&self) -> &$sdk::Client {
@@ -56,22 +58,33 @@ impl Aws {
         self.home.arn(service, &self.region, resource)
     }
 
-    /// The same credentials and limits, in another region.
-    pub fn in_region(&self, region: &str) -> Self {
-        let config = self.config.to_builder().region(Region::new(region.to_owned())).build();
-        Self::new(config, region.to_owned(), self.home.clone())
+    /// For uploads and secrets, which only the installation's own role may read.
+    pub fn installation(&self, region: &str) -> Self {
+        let config = self
+            .own
+            .as_ref()
+            .unwrap_or(&self.config)
+            .to_builder()
+            .region(Region::new(region.to_owned()));
+        Self::new(config.build(), None, region.to_owned(), self.home.clone())
     }
 }
 
 pub struct Regions {
     config: SdkConfig,
+    own: Option<SdkConfig>,
     home: Home,
     built: Mutex<BTreeMap<(String, u32), Arc<Aws>>>,
 }
 
 impl Regions {
-    pub fn new(config: &SdkConfig, home: &Home) -> Self {
-        Self { config: config.clone(), home: home.clone(), built: Mutex::default() }
+    pub fn new(config: &SdkConfig, own: Option<&SdkConfig>, home: &Home) -> Self {
+        Self {
+            config: config.clone(),
+            own: own.cloned(),
+            home: home.clone(),
+            built: Mutex::default(),
+        }
     }
 
     pub fn for_reads(&self, region: &str) -> Arc<Aws> {
@@ -90,12 +103,21 @@ impl Regions {
                 .connect_timeout(Duration::from_secs(4))
                 .operation_timeout(LONGEST_CALL)
                 .build();
-            let config = self
-                .config
-                .to_builder()
-                .retry_config(RetryConfig::standard().with_max_attempts(attempts))
-                .timeout_config(timeouts);
-            Arc::new(Aws::new(config.build(), String::new(), self.home.clone()).in_region(region))
+            let limited = |config: &SdkConfig| {
+                let retries = RetryConfig::standard().with_max_attempts(attempts);
+                config
+                    .to_builder()
+                    .region(Region::new(region.to_owned()))
+                    .retry_config(retries)
+                    .timeout_config(timeouts.clone())
+                    .build()
+            };
+            Arc::new(Aws::new(
+                limited(&self.config),
+                self.own.as_ref().map(limited),
+                region.to_owned(),
+                self.home.clone(),
+            ))
         };
         let mut built = self.built.lock().unwrap_or_else(PoisonError::into_inner);
         built.entry((region.to_owned(), attempts)).or_insert_with(build).clone()

@@ -98,7 +98,12 @@ pub struct AwsCloud {
 
 impl AwsCloud {
     pub fn new(config: &SdkConfig, home: Home) -> Self {
-        Self { regions: Regions::new(config, &home), kinds: registry(), home }
+        Self { regions: Regions::new(config, None, &home), kinds: registry(), home }
+    }
+
+    /// With a team's role in `config`, and the installation's in `own`.
+    pub fn for_team(config: &SdkConfig, own: &SdkConfig, home: Home) -> Self {
+        Self { regions: Regions::new(config, Some(own), &home), kinds: registry(), home }
     }
 }
 

@@ -156,6 +156,15 @@ impl Lookup for AwsCloud {
         Ok(secret.as_ref().map(current_version))
     }
 
+    async fn own_secret(&self, name: &str) -> Found<String> {
+        let secret = describe(
+            &self.regions.for_reads(&self.home.region).installation(&self.home.region),
+            name,
+        )
+        .await?;
+        Ok(secret.as_ref().map(current_version))
+    }
+
     async fn role(&self, name: &str) -> Found<()> {
         let aws = self.regions.for_reads(&self.home.region);
         Ok(aws.iam().get_role().role_name(name).send().await.or_absent()?.map(drop))

@@ -24,10 +24,16 @@ impl Bus {
         Self { client: Client::new(config), name: name.to_owned() }
     }
 
-    pub async fn request(&self, command: Command, detail: &Detail) -> Result<()> {
+    pub async fn request(
+        &self,
+        team: Option<&str>,
+        command: Command,
+        detail: &Detail,
+    ) -> Result<()> {
+        let source = team.map_or(REQUEST_SOURCE.into(), |team| format!("{REQUEST_SOURCE}.{team}"));
         let mut detail = to_fields(detail);
         detail.retain(|_, value| !value.is_null());
-        self.put(vec![self.entry(REQUEST_SOURCE, command.detail_type(), &detail)]).await
+        self.put(vec![self.entry(&source, command.detail_type(), &detail)]).await
     }
 
     fn entry(

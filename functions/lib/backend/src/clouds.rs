@@ -1,10 +1,17 @@
-//! Every cloud that stackdrop provisions in, as one.
+//! Every cloud and account that stackdrop provisions in, as one.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use stackdrop_alibaba::AlibabaCloud;
+use stackdrop_aws::AwsCloud;
 use stackdrop_engine::cloud::{Cloud, Created, Fault, Scope, Subject, Update};
-use stackdrop_model::{Catalog, Observed};
+use stackdrop_engine::reader::{Export, Exported, Input, ReadError, Reader};
+use stackdrop_formats::Formats;
+use stackdrop_model::{Blueprint, Catalog, Diagnostic, Observed, StackName};
+
+use crate::Teams;
 
 /// Every kind of every cloud.
 pub fn catalog() -> Catalog {
@@ -15,26 +22,72 @@ pub fn catalog() -> Catalog {
         .collect()
 }
 
+/// One role's view of AWS.
+pub(crate) struct Account {
+    pub aws: Arc<AwsCloud>,
+    pub formats: Formats,
+}
+
 pub(crate) struct Clouds {
-    pub aws: Arc<dyn Cloud>,
-    pub alibaba: Arc<dyn Cloud>,
-    pub catalog: Catalog,
+    pub own: Account,
+    pub by_team: BTreeMap<String, Account>,
+    pub teams: Teams,
+    pub alibaba: Arc<AlibabaCloud>,
 }
 
 impl Clouds {
-    fn of(&self, scope: Scope) -> &dyn Cloud {
-        if self.alibaba.catalog().get(scope.kind).is_ok() {
-            self.alibaba.as_ref()
-        } else {
-            self.aws.as_ref()
+    /// With a mapping, a stack outside it has no role at all.
+    fn account_of(&self, stack: &StackName) -> Result<&Account, String> {
+        match self.teams.of(stack) {
+            Some(team) => Ok(&self.by_team[team]),
+            None if self.by_team.is_empty() => Ok(&self.own),
+            None => {
+                let prefixes = Vec::from_iter(self.by_team.keys().map(|team| format!("{team}/")));
+                Err(format!(
+                    "{stack} is in no team; a stack's name must start with one of {}",
+                    prefixes.join(", ")
+                ))
+            }
         }
+    }
+
+    fn of(&self, scope: Scope) -> Result<&dyn Cloud, Fault> {
+        let account = self.account_of(scope.stack).map_err(Fault::refused)?;
+        Ok(match scope.kind {
+            kind if self.alibaba.catalog().get(kind).is_ok() => self.alibaba.as_ref(),
+            // Every team's secrets are kept with the installation.
+            kind if kind.starts_with("secretsmanager/") => self.own.aws.as_ref(),
+            _ => account.aws.as_ref(),
+        })
+    }
+}
+
+#[async_trait]
+impl Reader for Clouds {
+    fn is_companion(&self, bytes: &[u8]) -> bool {
+        self.own.formats.is_companion(bytes)
+    }
+
+    fn account(&self, stack: &StackName) -> Result<String, String> {
+        self.account_of(stack)?.formats.account(stack)
+    }
+
+    async fn read(&self, input: Input<'_>) -> Result<Blueprint, ReadError> {
+        let account = self
+            .account_of(input.stack)
+            .map_err(|problem| ReadError::Invalid(vec![Diagnostic::new(problem)]))?;
+        account.formats.read(input).await
+    }
+
+    fn export(&self, export: &Export) -> Result<Exported, String> {
+        self.own.formats.export(export)
     }
 }
 
 #[async_trait]
 impl Cloud for Clouds {
     fn catalog(&self) -> &Catalog {
-        &self.catalog
+        &self.own.formats.catalog
     }
 
     async fn read(
@@ -42,15 +95,15 @@ impl Cloud for Clouds {
         scope: Scope<'_>,
         subjects: &[Subject],
     ) -> Result<Vec<Vec<Observed>>, Fault> {
-        self.of(scope).read(scope, subjects).await
+        self.of(scope)?.read(scope, subjects).await
     }
 
     async fn create(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<Vec<Created>, Fault> {
-        self.of(scope).create(scope, subjects).await
+        self.of(scope)?.create(scope, subjects).await
     }
 
     async fn finish(&self, scope: Scope<'_>, subject: &Subject) -> Result<(), Fault> {
-        self.of(scope).finish(scope, subject).await
+        self.of(scope)?.finish(scope, subject).await
     }
 
     async fn update(
@@ -59,10 +112,10 @@ impl Cloud for Clouds {
         subject: &Subject,
         update: &Update,
     ) -> Result<(), Fault> {
-        self.of(scope).update(scope, subject, update).await
+        self.of(scope)?.update(scope, subject, update).await
     }
 
     async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<(), Fault> {
-        self.of(scope).delete(scope, subjects).await
+        self.of(scope)?.delete(scope, subjects).await
     }
 }

@@ -1,19 +1,21 @@
 //! The names of what `infra/template.yaml` makes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use aws_config::SdkConfig;
+use aws_config::sts::AssumeRoleProvider;
 use aws_config::timeout::TimeoutConfig;
+use aws_sdk_s3::config::SharedCredentialsProvider;
 use stackdrop_alibaba::AlibabaCloud;
 use stackdrop_aws::AwsCloud;
 use stackdrop_engine::{Engine, Ports};
 use stackdrop_formats::Formats;
-use stackdrop_formats::lookup::Home;
+use stackdrop_formats::lookup::{Home, Team};
 
-use crate::clouds::{Clouds, catalog};
-use crate::{Bucket, Bus, Queues, SystemClock, Table};
+use crate::clouds::{Account, Clouds, catalog};
+use crate::{Bucket, Bus, Queues, SystemClock, Table, Teams};
 
 #[derive(Clone, Debug)]
 pub struct Installation {
@@ -26,6 +28,20 @@ pub struct Installation {
     pub intake_queue: String,
     pub step_queue: String,
     pub dead_letter_queue: String,
+    /// Ours, and then those of the parameter `AllowedBoundaries`.
+    pub boundaries: Vec<String>,
+    pub teams: Teams,
+}
+
+/// What an engine is for.
+#[derive(Default)]
+pub struct Duty {
+    /// It is the step function's, the only one that changes the cloud.
+    pub changes: bool,
+    /// It reads a file for Terraform to run.
+    pub exports: bool,
+    /// The secrets that a preview takes to exist.
+    pub promised: BTreeSet<String>,
 }
 
 impl Installation {
@@ -43,6 +59,14 @@ impl Installation {
             intake_queue: get("IntakeQueue")?,
             step_queue: get("StepQueue")?,
             dead_letter_queue: get("DeadLetterQueue")?,
+            boundaries: get("Boundaries")
+                .unwrap_or_default()
+                .split(',')
+                .map(str::trim)
+                .filter(|arn| !arn.is_empty())
+                .map(str::to_owned)
+                .collect(),
+            teams: Teams::parse(&get("Teams").unwrap_or("{}".into()), &get("Account")?)?,
         })
     }
 
@@ -52,21 +76,65 @@ impl Installation {
     }
 
     pub fn home(&self) -> Home {
-        let Self { partition, account, region, bucket, .. } = self.clone();
-        Home { partition, account, region, bucket }
+        let Self { partition, account, region, bucket, boundaries, .. } = self.clone();
+        Home { partition, account, region, bucket, boundaries, ..Home::default() }
     }
 
-    /// The engine, on this installation. `promised` holds the secrets that a preview takes to exist.
-    pub fn engine(&self, config: &SdkConfig, promised: BTreeSet<String>) -> Engine {
-        let aws = Arc::new(AwsCloud::new(config, self.home()));
-        let alibaba = Arc::new(AlibabaCloud::new(aws.clone()));
-        let reader = Arc::new(Formats {
-            catalog: catalog(),
-            lookup: aws.clone(),
-            alibaba: alibaba.clone(),
-            promised,
-        });
-        let cloud = Arc::new(Clouds { aws, alibaba, catalog: catalog() });
+    /// No role is assumed until a call needs it.
+    async fn clouds(&self, config: &SdkConfig, duty: Duty) -> Clouds {
+        let own =
+            Arc::new(AwsCloud::new(config, Home { spares_bucket: duty.exports, ..self.home() }));
+        let alibaba = Arc::new(AlibabaCloud::new(own.clone(), !self.teams.0.is_empty()));
+        let account = |aws: Arc<AwsCloud>| Account {
+            formats: Formats {
+                catalog: catalog(),
+                lookup: aws.clone(),
+                alibaba: alibaba.clone(),
+                promised: duty.promised.clone(),
+            },
+            aws,
+        };
+        let mut by_team = BTreeMap::new();
+        for (name, team) in &self.teams.0 {
+            let role = AssumeRoleProvider::builder(if duty.changes {
+                &team.role
+            } else {
+                &team.read_role
+            });
+            let role =
+                role.session_name(format!("stackdrop-{name}")).configure(config).build().await;
+            let assumed = config
+                .to_builder()
+                .credentials_provider(SharedCredentialsProvider::new(role))
+                .build();
+            let is_usable = |arn: &&String| {
+                [team.account(), "aws"].iter().any(|owner| arn.split(':').nth(4) == Some(owner))
+            };
+            let home = Home {
+                account: team.account().to_owned(),
+                spares_bucket: true,
+                boundaries: team
+                    .boundary
+                    .iter()
+                    .chain(self.boundaries.iter().filter(is_usable))
+                    .cloned()
+                    .collect(),
+                team: Some(Team {
+                    name: name.clone(),
+                    provider_configs: team.provider_configs.clone(),
+                }),
+                ..self.home()
+            };
+            by_team.insert(
+                name.clone(),
+                account(Arc::new(AwsCloud::for_team(&assumed, config, home))),
+            );
+        }
+        Clouds { own: account(own), by_team, teams: self.teams.clone(), alibaba }
+    }
+
+    pub async fn engine(&self, config: &SdkConfig, duty: Duty) -> Engine {
+        let clouds = Arc::new(self.clouds(config, duty).await);
         // A connection that hangs should cost one retry, not the whole invocation.
         let timeouts = TimeoutConfig::builder()
             .connect_timeout(Duration::from_secs(4))
@@ -78,8 +146,8 @@ impl Installation {
             queue: Arc::new(Queues::new(&config, self)),
             events: Arc::new(Bus::new(&config, &self.bus)),
             clock: Arc::new(SystemClock),
-            cloud,
-            reader,
+            cloud: clouds.clone(),
+            reader: clouds,
             installation: self.bucket.clone(),
         })
     }

@@ -6,6 +6,7 @@ mod clouds;
 mod installation;
 mod queues;
 mod table;
+mod teams;
 
 use std::time::SystemTime;
 
@@ -18,9 +19,10 @@ use stackdrop_model::Timestamp;
 pub use crate::bucket::Bucket;
 pub use crate::bus::{Bus, REQUEST_SOURCE};
 pub use crate::clouds::catalog;
-pub use crate::installation::Installation;
+pub use crate::installation::{Duty, Installation};
 pub use crate::queues::{DeadLetter, Queues};
 pub use crate::table::Table;
+pub use crate::teams::Teams;
 
 pub struct SystemClock;
 

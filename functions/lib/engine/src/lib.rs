@@ -13,6 +13,7 @@ mod advance;
 mod blobs;
 pub mod cloud;
 mod drift;
+mod export;
 pub mod head;
 pub mod intake;
 pub mod kind;

@@ -1,7 +1,10 @@
 //! What the engine asks of the input formats.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use stackdrop_model::graph::{Pins, Source};
+use stackdrop_model::plan::{Deployment, Records};
 use stackdrop_model::{Blueprint, Diagnostic, Record, StackName, Tags};
 
 use crate::{Error, Result};
@@ -57,6 +60,7 @@ pub trait Neighbours: Send + Sync {
     async fn offers(&self, stack: &StackName) -> Result<Option<Vec<Offer>>>;
 }
 
+#[derive(Clone, Copy)]
 pub struct Input<'a> {
     pub stack: &'a StackName,
     pub bytes: &'a [u8],
@@ -64,6 +68,22 @@ pub struct Input<'a> {
     pub source: &'a Source,
     pub companions: &'a dyn Companions,
     pub neighbours: &'a dyn Neighbours,
+}
+
+/// A stack to write Terraform files for.
+#[derive(Clone, Copy)]
+pub struct Export<'a> {
+    pub stack: &'a StackName,
+    pub deployment: &'a Deployment,
+    /// What exists, and so is to be imported.
+    pub records: &'a Records,
+    pub is_live: bool,
+}
+
+/// By their paths in the folder: the files' texts, and the companions to copy beside them.
+pub struct Exported {
+    pub files: BTreeMap<String, String>,
+    pub companions: BTreeMap<String, Source>,
 }
 
 #[derive(Debug)]
@@ -84,8 +104,14 @@ pub trait Reader: Send + Sync {
     /// Whether a `.json` object is a companion and not a stack.
     fn is_companion(&self, bytes: &[u8]) -> bool;
 
+    /// The AWS account that a stack's resources go in, or why it has none.
+    fn account(&self, stack: &StackName) -> Result<String, String>;
+
     /// Reads a file and makes its lookups. Changes nothing.
     async fn read(&self, input: Input<'_>) -> Result<Blueprint, ReadError>;
+
+    /// The error says why this stack cannot be exported.
+    fn export(&self, export: &Export) -> Result<Exported, String>;
 }
 
 #[cfg(test)]

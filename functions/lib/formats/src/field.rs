@@ -121,6 +121,20 @@ impl<'a> Field<'a> {
         self.child(name, entry.map(|entry| &entry.value), entry.map_or(self.at, |entry| entry.at))
     }
 
+    /// One item of a list. Nothing is reported, whatever this is.
+    pub fn item(&self, index: usize) -> Self {
+        let node = match self.node.map(|node| &node.content) {
+            Some(Content::List(items)) => items.get(index),
+            _ => None,
+        };
+        Self {
+            node,
+            at: node.map_or(self.at, |node| node.at),
+            path: format!("{}[{index}]", self.path),
+            ..self.clone()
+        }
+    }
+
     /// The text of a scalar. Nothing is reported, whatever this is.
     pub fn peek(&self) -> Option<&'a str> {
         match &self.node?.content {
@@ -340,6 +354,11 @@ pub fn parse_text<T>(
         false => text.refuse(report, format!("{problem}, found `{shown}`")),
     };
     parse(text.trim()).map(|value| text.with(value)).map_err(refuse).ok()
+}
+
+/// The name in `{{resolve:secretsmanager:NAME}}`.
+pub fn secret_name(text: &str) -> Option<&str> {
+    text.strip_prefix("{{resolve:secretsmanager:")?.strip_suffix("}}")
 }
 
 /// `$X`, `${X}` or `<x>`, anywhere in the text.

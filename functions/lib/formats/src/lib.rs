@@ -3,20 +3,22 @@
 
 mod crossplane;
 mod field;
+mod guards;
 pub mod local;
 pub mod lookup;
 mod management;
 mod ros;
 mod settings;
 mod stack_file;
+mod terraform;
 mod yaml;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use stackdrop_engine::reader::{Input, ReadError, Reader};
-use stackdrop_model::{Blueprint, Catalog};
+use stackdrop_engine::reader::{Export, Exported, Input, ReadError, Reader};
+use stackdrop_model::{Blueprint, Catalog, StackName};
 
 pub use crate::crossplane::supported;
 use crate::field::Report;
@@ -39,8 +41,18 @@ impl Reader for Formats {
         is_companion(bytes)
     }
 
+    fn account(&self, _: &StackName) -> Result<String, String> {
+        Ok(self.lookup.home().account.clone())
+    }
+
+    fn export(&self, export: &Export) -> Result<Exported, String> {
+        terraform::write(export, &self.catalog, &self.lookup.home().region)
+    }
+
     async fn read(&self, input: Input<'_>) -> Result<Blueprint, ReadError> {
-        let report = Report::default();
+        let (report, home) = (Report::default(), self.lookup.home());
+        let companions = &guards::Confined { input: &input, team: home.team.as_ref() };
+        let input = Input { companions, ..input };
         let documents = yaml::parse(input.bytes, &report);
         let blueprint = match documents
             .as_ref()
@@ -61,7 +73,10 @@ impl Reader for Formats {
                     Contents::Manifests(manifests) => manifests.read(self, &input, &report).await?,
                     Contents::Template(template) => template.read(self, &input, &report).await?,
                 };
-                read.map(|blueprint| Blueprint { settings, ..blueprint })
+                read.and_then(|mut blueprint| {
+                    guards::apply(&mut blueprint, input.stack, home, &report);
+                    report.is_clean().then_some(Blueprint { settings, ..blueprint })
+                })
             }
             None => None,
         };
@@ -72,14 +87,8 @@ impl Reader for Formats {
 impl Formats {
     /// The current version of one of the installation's secrets.
     async fn secret_version(&self, name: &str) -> lookup::Found<String> {
-        match self.promised.contains(name) {
-            true => Ok(self
-                .lookup
-                .secret(&self.lookup.home().region, name)
-                .await?
-                .or(Some("new".into()))),
-            false => self.lookup.secret(&self.lookup.home().region, name).await,
-        }
+        let version = self.lookup.own_secret(name).await?;
+        Ok(version.or(self.promised.contains(name).then(|| "new".into())))
     }
 }
 

@@ -4,13 +4,25 @@ use async_trait::async_trait;
 use stackdrop_engine::cloud::Fault;
 use stackdrop_model::{SecretRef, StackName};
 
-/// Where stackdrop is installed.
 #[derive(Clone, Debug)]
+pub struct Team {
+    /// Its stacks' names start with this and a slash.
+    pub name: String,
+    pub provider_configs: Vec<String>,
+}
+
+/// Where stackdrop is installed, and the account that a stack's resources go in.
+#[derive(Clone, Debug, Default)]
 pub struct Home {
     pub partition: String,
     pub account: String,
     pub region: String,
     pub bucket: String,
+    /// Hosts' configs go in a bucket of their own, since whoever writes them may not write ours.
+    pub spares_bucket: bool,
+    /// The permissions boundaries that a role may have. The first is the default.
+    pub boundaries: Vec<String>,
+    pub team: Option<Team>,
 }
 
 impl Home {
@@ -62,6 +74,8 @@ pub trait Lookup: Send + Sync {
     async fn architectures(&self, region: &str, instance_type: &str) -> Found<Vec<String>>;
     /// The id of the secret's current version.
     async fn secret(&self, region: &str, name: &str) -> Found<String>;
+    /// The same, for a secret that is kept with the installation.
+    async fn own_secret(&self, name: &str) -> Found<String>;
     async fn role(&self, name: &str) -> Found<()>;
 
     async fn policy(&self, region: &str, arn: &str) -> Found<()>;

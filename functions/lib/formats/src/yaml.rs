@@ -22,6 +22,8 @@ pub struct Node {
     pub at: Position,
     /// A local tag, such as `!Ref`.
     pub tag: Option<Arc<str>>,
+    /// It is a scalar that can only be text.
+    pub is_quoted: bool,
     pub content: Content,
 }
 
@@ -42,6 +44,16 @@ pub struct Entry {
 }
 
 impl Node {
+    /// Where a scalar with this text is, at any depth.
+    pub fn position_of(&self, text: &str) -> Option<Position> {
+        match &self.content {
+            Content::Scalar(own) => (**own == *text).then_some(self.at),
+            Content::List(items) => items.iter().find_map(|item| item.position_of(text)),
+            Content::Map(entries) => entries.iter().find_map(|entry| entry.value.position_of(text)),
+            Content::Null => None,
+        }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Entry> {
         match &self.content {
             Content::Map(entries) => entries.iter().find(|entry| &*entry.key == key),
@@ -139,15 +151,14 @@ impl<'a> Builder<'a> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let is_text = tag.as_ref().is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
-                let is_null = matches!(style, ScalarStyle::Plain { .. })
-                    && !is_text
-                    && matches!(&*value, "" | "~" | "null" | "Null" | "NULL");
+                let is_quoted = is_text || !matches!(style, ScalarStyle::Plain { .. });
+                let is_null = !is_quoted && matches!(&*value, "" | "~" | "null" | "Null" | "NULL");
                 let values = 1 + value.len() / 32;
                 self.count(values, 0, at)?;
                 let content = if is_null { Content::Null } else { Content::Scalar(value.into()) };
                 self.close(
                     Anchored {
-                        node: Node { at, tag: local_tag(tag.as_deref()), content },
+                        node: Node { at, tag: local_tag(tag.as_deref()), is_quoted, content },
                         values,
                         height: 0,
                     },
@@ -208,7 +219,7 @@ impl<'a> Builder<'a> {
         else {
             return;
         };
-        let node = Node { at, tag, content: content(self.report, children) };
+        let node = Node { at, tag, is_quoted: false, content: content(self.report, children) };
         self.close(Anchored { node, values: self.values - values_before, height }, anchor);
     }
 

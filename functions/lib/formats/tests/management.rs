@@ -6,11 +6,14 @@ use std::sync::{Arc, LazyLock};
 use async_trait::async_trait;
 use futures::executor::block_on;
 use serde_json::{Value, json};
+use stackdrop_engine::cloud::Fault;
 use stackdrop_engine::reader::{
     Companion, Companions, Input, Neighbours, Offer, ReadError, Reader,
 };
 use stackdrop_formats::Formats;
-use stackdrop_formats::lookup::{Bucket, Found, Home, Image, KmsKey, Lookup, Subnet};
+use stackdrop_formats::lookup::{
+    AlibabaLookup, Bucket, Found, Home, Image, KmsKey, Lookup, Subnet,
+};
 use stackdrop_model::graph::{Pins, Source};
 use stackdrop_model::settings::{Approval, DriftPolicy};
 use stackdrop_model::{Blueprint, Graph, Settings, StackName};
@@ -20,6 +23,22 @@ const EXAMPLE: &str = include_str!("../../../../events/examples/management-servi
 struct Account;
 
 #[async_trait]
+impl AlibabaLookup for Account {
+    async fn zones(&self, _: &StackName, _: &str) -> Result<Vec<String>, Fault> {
+        unreachable!("a service is all in AWS")
+    }
+    async fn kubernetes_versions(&self, _: &StackName, _: &str) -> Result<Vec<String>, Fault> {
+        unreachable!("a service is all in AWS")
+    }
+    async fn account(&self, _: &StackName) -> Found<String> {
+        unreachable!("a service is all in AWS")
+    }
+    async fn is_written(&self, _: &stackdrop_model::SecretRef, _: &str) -> bool {
+        unreachable!("a service is all in AWS")
+    }
+}
+
+#[async_trait]
 impl Lookup for Account {
     fn home(&self) -> &Home {
         static HOME: LazyLock<Home> = LazyLock::new(|| Home {
@@ -27,6 +46,7 @@ impl Lookup for Account {
             account: "123456789012".into(),
             region: "us-east-1".into(),
             bucket: "uploads".into(),
+            ..Home::default()
         });
         &HOME
     }
@@ -69,6 +89,10 @@ impl Lookup for Account {
 
     async fn secret(&self, _: &str, name: &str) -> Found<String> {
         Ok(Some(name.into()))
+    }
+
+    async fn own_secret(&self, _: &str) -> Found<String> {
+        unreachable!("a service's secrets are in its own region")
     }
 
     async fn role(&self, _: &str) -> Found<()> {
@@ -116,6 +140,7 @@ fn read_pinned(bytes: &[u8], pins: &Pins) -> Result<Blueprint, String> {
         Formats {
             catalog: Default::default(),
             lookup: Arc::new(Account),
+            alibaba: Arc::new(Account),
             promised: Default::default(),
         }
         .read(input),

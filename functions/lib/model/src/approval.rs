@@ -1,5 +1,7 @@
 //! Which plans wait for approval.
 
+use std::collections::BTreeSet;
+
 use crate::Blueprint;
 use crate::plan::{Plan, Risk};
 use crate::planner::Purpose;
@@ -51,12 +53,16 @@ pub fn wait_for(plan: &Plan, circumstances: Circumstances) -> Wait {
             }
         }
     }
+    let new = &plan.deployment.blueprint;
+    let is_new = |key: &&String| current.is_none_or(|current| !current.risks.contains_key(*key));
+    always.extend(BTreeSet::from_iter(
+        new.risks.keys().filter(is_new).map(|key| new.risks[key].clone()),
+    ));
     let mut wait = Wait { explicit: !always.is_empty(), reasons: always };
     if purpose != Purpose::Upload {
         return wait;
     }
 
-    let new = &plan.deployment.blueprint;
     let changes_something =
         !plan.changes.is_empty() || current.is_none_or(|current| current.settings != new.settings);
     if current.is_some_and(|current| current.settings.is_some()) && new.settings.is_none() {

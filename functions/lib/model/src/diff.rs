@@ -87,7 +87,7 @@ fn is_ignored(key: &str, patterns: &[String]) -> bool {
         || patterns.iter().any(|pattern| matches(pattern, key))
 }
 
-fn matches(pattern: &str, text: &str) -> bool {
+pub fn matches(pattern: &str, text: &str) -> bool {
     let mut parts = pattern.split('*');
     let Some(rest) = parts.next().and_then(|prefix| text.strip_prefix(prefix)) else {
         return false;

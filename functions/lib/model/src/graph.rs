@@ -148,8 +148,11 @@ pub struct Blueprint {
     pub pins: Pins,
     pub notes: Vec<String>,
     pub belongings: Vec<Belonging>,
-    /// The file asks for a plan and nothing else.
+    /// The file asks for a plan and Terraform files, and nothing else.
     pub plan_only: bool,
+    /// The Google Cloud Storage bucket for an export's state.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state_bucket: Option<String>,
     pub source: Option<Source>,
     pub companions: Vec<Source>,
     /// Where `<id>` and `<id>.<field>` were written, for errors found while planning.
@@ -157,6 +160,12 @@ pub struct Blueprint {
     /// The records of other stacks whose outputs the graph holds.
     #[serde(default)]
     pub borrowed: BTreeMap<StackName, BTreeSet<RecordKey>>,
+    /// The access that it gives which a person must approve. A key changes with what it is about.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub risks: BTreeMap<String, String>,
+    /// The AWS account that it was read for.
+    #[serde(default)]
+    pub account: String,
     /// The outputs that are secret, and the names of their secrets.
     #[serde(default)]
     pub secret_outputs: BTreeMap<String, SecretRef>,

@@ -3,6 +3,7 @@
 pub mod approval;
 pub mod diagnostic;
 pub mod diff;
+pub mod functions;
 pub mod graph;
 pub mod handling;
 pub mod manifest;

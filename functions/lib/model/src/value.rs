@@ -1,13 +1,14 @@
 //! Field values: JSON, plus expressions that wait for other resources' outputs.
 //!
 //! An expression is an object whose one key starts with `$` and holds a list. Users' maps hold only
-//! text, so nothing that a user writes can be taken for one.
+//! text, or are refused if they have this form, so nothing that a user writes can be taken for one.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::functions::Function;
 use crate::{Position, ResourceId};
 
 pub type Fields = serde_json::Map<String, Value>;
@@ -47,7 +48,32 @@ pub fn parsed(text: Value) -> Value {
     json!({"$parse": [text]})
 }
 
+/// A call that waits for the outputs in its argument.
+pub fn call(function: &Function, argument: Value) -> Value {
+    json!({"$call": [function.name, argument]})
+}
+
+/// Whether a value has the form of an expression.
+pub fn is_reserved(value: &Value) -> bool {
+    value.as_object().is_some_and(|map| {
+        map.len() == 1 && map.iter().all(|(key, inner)| key.starts_with('$') && inner.is_array())
+    })
+}
+
+/// Parses JSON from outside, unless part of it could be taken for an expression.
+pub fn from_users_json(text: &str) -> Option<Value> {
+    fn is_plain(value: &Value) -> bool {
+        match value {
+            Value::Array(items) => items.iter().all(is_plain),
+            Value::Object(map) => !is_reserved(value) && map.values().all(is_plain),
+            _ => true,
+        }
+    }
+    serde_json::from_str(text).ok().filter(is_plain)
+}
+
 pub enum Expression<'a> {
+    Call(&'static Function, &'a Value),
     Output(&'a str, &'a str),
     Join(&'a [Value]),
     JsonText(&'a Value),
@@ -59,6 +85,9 @@ pub fn expression(value: &Value) -> Option<Expression<'_>> {
     match (name.as_str(), arguments.as_array()?.as_slice()) {
         ("$ref", [Value::String(resource), Value::String(name)]) => {
             Some(Expression::Output(resource, name))
+        }
+        ("$call", [name, argument]) => {
+            Some(Expression::Call(Function::named(name.as_str()?)?, argument))
         }
         ("$join", parts) => Some(Expression::Join(parts)),
         ("$parse", [text]) => Some(Expression::Parsed(text)),
@@ -99,6 +128,14 @@ pub fn resolve(
         (Some(Expression::Parsed(inner)), _) => {
             let written = resolve(inner, lookup)?;
             serde_json::from_str(&text(&written)).unwrap_or(written)
+        }
+        (Some(Expression::Call(function, argument)), _) => {
+            let argument = resolve(argument, lookup)?;
+            if argument.to_string().contains(UNKNOWN) {
+                UNKNOWN.into()
+            } else {
+                function.call(&argument).ok()?
+            }
         }
         (None, Value::Array(items)) => each(items)?.into(),
         (None, Value::Object(map)) => resolve_fields(map, lookup)?.into(),

@@ -42,6 +42,23 @@ async fn at_rest(config: &SdkConfig) -> Result<Option<Stack>> {
     .await
 }
 
+pub async fn delete(config: &SdkConfig) -> Result<()> {
+    let client = Client::new(config);
+    client
+        .delete_stack()
+        .stack_name(INSTALLATION)
+        .send()
+        .await
+        .map_err(failed("removing the installation"))?;
+    if at_rest(config)
+        .await?
+        .is_some_and(|stack| stack.stack_status() != Some(&StackStatus::DeleteComplete))
+    {
+        bail!("CloudFormation could not remove the installation:\n{}", failures(&client).await?);
+    }
+    Ok(())
+}
+
 pub async fn deploy(
     config: &SdkConfig,
     existing: Option<Stack>,
@@ -53,13 +70,7 @@ pub async fn deploy(
         None | Some(StackStatus::ReviewInProgress) => ChangeSetType::Create,
         // A first install that failed can only be deleted.
         Some(StackStatus::RollbackComplete) => {
-            client
-                .delete_stack()
-                .stack_name(INSTALLATION)
-                .send()
-                .await
-                .map_err(failed("removing the failed install"))?;
-            at_rest(config).await?;
+            delete(config).await?;
             ChangeSetType::Create
         }
         Some(_) => ChangeSetType::Update,

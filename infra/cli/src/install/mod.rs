@@ -2,6 +2,7 @@
 
 mod cloudformation;
 mod package;
+pub mod uninstall;
 
 use std::collections::BTreeMap;
 
@@ -9,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use aws_config::SdkConfig;
 use aws_sdk_cloudformation::types::Stack;
 use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
-use stackdrop_backend::describe;
+use stackdrop_backend::{Teams, describe};
 use stackdrop_model::digest;
 
 use self::package::Package;
@@ -56,8 +57,19 @@ pub async fn install(options: &InstallOptions) -> Result<Exit> {
         ("CodeBucket", &code_bucket),
         ("CodeKey", &code_key),
         ("Architecture", package.architecture),
+        ("TeamRoles", ""),
+        ("TeamReadRoles", ""),
     ];
-    let parameters = parameters(existing.as_ref(), options, &ours)?;
+    let mut parameters = parameters(existing.as_ref(), options, &ours)?;
+    // The template cannot read JSON, so it is given the roles to allow as lists.
+    let teams = Teams::parse(parameters.get("Teams").map_or("{}", String::as_str), account)
+        .map_err(|problem| anyhow!(problem))?;
+    let (roles, readers): (Vec<_>, Vec<_>) =
+        teams.0.into_values().map(|team| (team.role, team.read_role)).unzip();
+    parameters.extend([
+        ("TeamRoles".into(), roles.join(",")),
+        ("TeamReadRoles".into(), readers.join(",")),
+    ]);
 
     let verb = if existing.as_ref().is_some_and(|stack| !outputs(stack).is_empty()) {
         "Upgrade"

@@ -134,3 +134,26 @@ def delete_pool(call: Call) -> Json:
     return start_task(
         cluster, "nodepool_delete", "pool gone", lambda: cluster.pools.pop(pool.id), pool=pool.id
     )
+
+
+@rest("DescribeClusterNodes", "GET /clusters/{cluster}/nodes", query=fields("pageNumber pageSize"))
+def describe_nodes(call: Call) -> Json:
+    cluster = CLUSTERS.get(call.region, call.ids["cluster"])
+    members = [(pool, index) for pool in cluster.pools.values() for index in range(pool.nodes)]
+    nodes = [
+        {
+            "instance_id": f"i-{pool.id[2:18]}{index:04}",
+            "instance_name": f"worker-k8s-for-cs-{cluster.id}",
+            "instance_type": pool.settings["scaling_group"]["instance_types"][0],
+            "ip_address": [f"192.168.{number // 250}.{number % 250 + 2}"],
+            "node_name": f"{cluster.region}.node-{number}",
+            "nodepool_id": pool.id,
+            "state": "running",
+        }
+        for number, (pool, index) in enumerate(members)
+    ]
+    page, size = int(call.params.get("pageNumber", 1)), int(call.params.get("pageSize", 10))
+    return {
+        "nodes": nodes[(page - 1) * size : page * size],
+        "page": {"page_number": page, "page_size": size, "total_count": len(nodes)},
+    }

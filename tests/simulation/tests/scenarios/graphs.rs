@@ -132,7 +132,7 @@ fn a_cycle_is_rejected_by_name() {
     scenario(async |_, user| {
         user.deploy(&service().with("network", "label", id_of("subnet")))
             .await
-            .ends(Outcome::Rejected, "wait for each other: network");
+            .ends(Outcome::Rejected, "form a cycle: network -> subnet");
     });
 }
 

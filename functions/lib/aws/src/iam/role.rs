@@ -54,6 +54,8 @@ async fn read_one(aws: &Aws, subject: &Subject<Role>) -> Result<Option<Live<Role
 impl Kind<Aws> for Role {
     const SCHEMA: Schema = Schema {
         replaces: &["name", "path"],
+        // Ours may not be taken off, so one that is not declared is left as it is.
+        computed: &["permissionsBoundary"],
         unique: &["name"],
         pace: WRITES,
         global: true,
@@ -87,7 +89,9 @@ impl Kind<Aws> for Role {
             .assume_role_policy_document(spec.assume_role_policy.text())
             .set_description(spec.description.clone())
             .set_max_session_duration(spec.max_session_duration)
-            .set_permissions_boundary(spec.permissions_boundary.clone())
+            .set_permissions_boundary(
+                spec.permissions_boundary.as_ref().or(aws.home.boundaries.first()).cloned(),
+            )
             .set_tags(tag_list(tags)?)
             .send()
             .await?;
@@ -108,23 +112,14 @@ impl Kind<Aws> for Role {
                 iam.update_role().role_name(name).description(owned(spec.description.as_deref()));
             call.set_max_session_duration(spec.max_session_duration).send().await?;
         }
-        if update.touches(&["permissionsBoundary"]) {
-            match &spec.permissions_boundary {
-                Some(arn) => drop(
-                    iam.put_role_permissions_boundary()
-                        .role_name(name)
-                        .permissions_boundary(arn)
-                        .send()
-                        .await?,
-                ),
-                None => drop(
-                    iam.delete_role_permissions_boundary()
-                        .role_name(name)
-                        .send()
-                        .await
-                        .or_absent()?,
-                ),
-            }
+        if let Some(arn) =
+            spec.permissions_boundary.as_ref().filter(|_| update.touches(&["permissionsBoundary"]))
+        {
+            iam.put_role_permissions_boundary()
+                .role_name(name)
+                .permissions_boundary(arn)
+                .send()
+                .await?;
         }
         Ok(())
     }

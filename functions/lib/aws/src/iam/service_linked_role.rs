@@ -15,7 +15,7 @@ impl Kind<Aws> for ServiceLinkedRole {
         tagged: false,
         replaces: &["awsServiceName"],
         pace: WRITES,
-        terraform: Some("aws_iam_service_linked_role"),
+
         ..Schema::new("iam/ServiceLinkedRole", Identity::Shared)
     };
 

@@ -51,7 +51,7 @@ impl Object {
         let body = match &self.source {
             None => ByteStream::from(owned(self.content.as_deref()).into_bytes()),
             Some(Source { region, bucket, key, version }) => {
-                fetch(&aws.in_region(region), bucket, key, version).await?.into()
+                fetch(&aws.installation(region), bucket, key, version).await?.into()
             }
         };
         aws.s3()

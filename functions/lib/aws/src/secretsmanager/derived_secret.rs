@@ -59,6 +59,7 @@ impl Kind<Aws> for DerivedSecret {
         unique: &["name"],
         loose: &["values"],
         awaits_ready: &["values"],
+        terraform: Some("aws_secretsmanager_secret"),
         ..Schema::new("secretsmanager/DerivedSecret", Identity::Name)
     };
 

@@ -43,7 +43,7 @@ async fn erase(aws: &Aws, name: &str) -> Result {
 }
 
 pub async fn reveal(aws: &Aws, secret: &SecretRef) -> Result<String> {
-    let home = aws.in_region(&aws.home.region);
+    let home = aws.installation(&aws.home.region);
     let value = match secret {
         SecretRef::Stored { name, .. } => {
             let reply =

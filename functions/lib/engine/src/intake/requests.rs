@@ -110,6 +110,22 @@ impl Engine {
         }
     }
 
+    /// Whether an event from a team's source is for one of its stacks. Any other is refused on the bus,
+    /// and leaves no mark on the stack that it names.
+    pub async fn admits(&self, team: Option<&str>, event_id: &str, detail: &Value) -> Result<bool> {
+        let stack = detail["stack"].as_str().unwrap_or_default();
+        let Some(team) = team.filter(|team| !stack.starts_with(&format!("{team}/"))) else {
+            return Ok(true);
+        };
+        let request_id = shorten(detail["requestId"].as_str().unwrap_or(event_id), 200);
+        let message = format!("the team {team} can send requests only for stacks under {team}/");
+        self.ports
+            .events
+            .publish(vec![Event::RequestRefused { request_id, message }])
+            .await
+            .map(|()| false)
+    }
+
     pub(crate) async fn take_request(
         &self,
         event_id: &str,

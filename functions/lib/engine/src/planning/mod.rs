@@ -77,6 +77,9 @@ impl Engine {
             self.start(&mut draft, run, id, intent, plan).await?;
             return self.moved(draft).await;
         }
+        if plan_only && let Err(problem) = self.publish_export(&draft.head.stack, &plan).await? {
+            return self.refuse(draft, request, problem).await;
+        }
         let head = &mut draft.head;
         let blob = self.put_blob(&head.stack, plan).await?;
         head.supersede(|other| other.status.result == Outcome::AwaitingApproval);

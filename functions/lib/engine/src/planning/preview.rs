@@ -115,8 +115,24 @@ impl Engine {
         )?;
         let current = &deployed.deployment;
         let in_force = Some(&current.blueprint).filter(|blueprint| blueprint.source.is_some());
-        let nothing = || Blueprint { pins: current.blueprint.pins.clone(), ..Blueprint::default() };
+        let nothing = || Blueprint {
+            pins: current.blueprint.pins.clone(),
+            account: current.blueprint.account.clone(),
+            ..Blueprint::default()
+        };
 
+        if !matches!(aim, Aim::Forgetting) {
+            let (account, was) = (
+                self.ports.reader.account(stack).map_err(Setback::rejected)?,
+                &current.blueprint.account,
+            );
+            // From another account, all that the stack has would look deleted.
+            if !records.is_empty() && !was.is_empty() && *was != account {
+                return Err(Setback::rejected(format!(
+                    "the stack's resources are in the account {was}, but its team's role is now in {account}; put the mapping back, or forget the stack"
+                )));
+            }
+        }
         let restored;
         let (purpose, target) = match aim {
             Aim::File { source, bytes, companions } => {

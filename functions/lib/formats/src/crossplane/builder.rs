@@ -18,7 +18,7 @@ use super::references::Index;
 use super::sorting::{Sort, Sorter};
 use super::values::{Reading, merge, missing};
 use super::{Context, dialects, ordering};
-use crate::field::Field;
+use crate::field::{Field, Located};
 use crate::management::is_region;
 
 /// A load balancer's is the shortest limit, at 32.
@@ -83,13 +83,31 @@ impl<'a> Builder<'a> {
         builder.blueprint
     }
 
-    /// Everything is made with the installation's own role, so one provider config at most can be meant.
+    /// A stack is made with one role: its team's, or else the installation's own.
     fn pass_over(&mut self, others: &[(String, &Field)], headers: &[Header]) {
         let config_of = |header: &Header| {
             header.provider_config.as_ref().map_or("default".to_owned(), |name| name.value.clone())
         };
         let first = headers.first().map(config_of).unwrap_or_default();
-        if let Some(header) = headers.iter().find(|header| config_of(header) != first) {
+        if let Some(team) = self.context.team {
+            let is_foreign =
+                |name: &&Located| name.value != "default" && !team.provider_configs.contains(name);
+            for name in headers
+                .iter()
+                .filter_map(|header| header.provider_config.as_ref())
+                .filter(is_foreign)
+            {
+                name.refuse(
+                    self.context.report,
+                    format!(
+                        "the team {} may not name the provider config {}; it has [{}]",
+                        team.name,
+                        name.value,
+                        team.provider_configs.join(", ")
+                    ),
+                );
+            }
+        } else if let Some(header) = headers.iter().find(|header| config_of(header) != first) {
             let problem = format!(
                 "this names the provider config {}, and an earlier manifest {first}. A stack is made with one role, so split the file",
                 config_of(header)
@@ -109,7 +127,8 @@ impl<'a> Builder<'a> {
                 .get("apiVersion")
                 .peek()
                 .is_some_and(|version| version.starts_with("aws."));
-            let (spec, is_used) = (document.get("spec"), is_aws && name == first);
+            let (spec, is_used) =
+                (document.get("spec"), is_aws && name == first && self.context.team.is_none());
             let credentials = spec.get("credentials");
             let roles = [
                 spec.get("assumeRoleChain"),
@@ -119,7 +138,7 @@ impl<'a> Builder<'a> {
                 credentials.get("upbound"),
             ];
             for role in roles.iter().filter(|role| is_used && role.is_set()) {
-                role.refuse("this makes Crossplane act as another role, perhaps in another account, and stackdrop would use its own. Install stackdrop in the account that is meant, and remove this field");
+                role.refuse("this makes Crossplane act as another role, perhaps in another account, and stackdrop would use its own. Map this stack's prefix to that role with the install parameter Teams, or remove this field");
             }
         }
     }

@@ -24,6 +24,7 @@ pub use self::sorting::{is_secret, items_of};
 pub use self::supported::supported;
 use crate::Formats;
 use crate::field::{Field, Located, Report};
+use crate::lookup::Team;
 
 /// A file's manifests, and the stacks that they may refer to.
 pub struct Manifests<'a> {
@@ -40,6 +41,7 @@ struct Context<'a> {
     pins: Option<&'a Pins>,
     /// `None` where other stacks cannot be seen, and may hold a target.
     offers: Option<&'a [(StackName, Offer)]>,
+    team: Option<&'a Team>,
     report: &'a Report,
 }
 
@@ -48,8 +50,14 @@ impl Manifests<'_> {
     pub fn check(&self, catalog: &Catalog, report: &Report, may_be_bound: bool) -> Vec<String> {
         let (stack, pins) = (&StackName::from("stack"), Pins::new());
         let offers = self.uses.is_empty().then_some(&[][..]);
-        let context =
-            Context { catalog, stack, pins: Some(&pins).filter(|_| !may_be_bound), offers, report };
+        let context = Context {
+            catalog,
+            stack,
+            pins: Some(&pins).filter(|_| !may_be_bound),
+            offers,
+            team: None,
+            report,
+        };
         let mut facts = Facts::default();
         Builder::build(context, &self.documents, &mut facts);
         let prefix = stack.secret("");
@@ -63,9 +71,16 @@ impl Manifests<'_> {
         input: &Input<'_>,
         report: &Report,
     ) -> Result<Option<Blueprint>, ReadError> {
-        let mut offers = Vec::new();
+        let (mut offers, team) = (Vec::new(), formats.lookup.home().team.as_ref());
         for name in &self.uses {
             let lender = StackName::from(name.as_str());
+            if let Some(team) = team.filter(|team| !name.starts_with(&format!("{}/", team.name))) {
+                name.refuse(
+                    report,
+                    format!("a stack can use only those of its own team, under {}/", team.name),
+                );
+                continue;
+            }
             match input.neighbours.offers(&lender).await? {
                 _ if lender == *input.stack => name.refuse(report, "a stack cannot use itself"),
                 Some(theirs) => {
@@ -82,6 +97,7 @@ impl Manifests<'_> {
             stack: input.stack,
             pins: Some(input.pins),
             offers: Some(&offers),
+            team,
             report,
         };
         let mut facts = Facts::default();

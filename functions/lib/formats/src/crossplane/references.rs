@@ -258,12 +258,23 @@ impl Builder<'_> {
         if let Some(pinned) =
             self.context.pins.and_then(|pins| pins.get(&pin)).filter(|_| !policy.always)
         {
-            let (chosen, others): (Vec<_>, Vec<_>) = found
-                .iter()
-                .partition(|&&number| pinned.lines().any(|name| name == self.index.name(number)));
+            // As in Crossplane, a choice outlasts the labels that it was made by.
+            let names = BTreeSet::from_iter(pinned.lines());
+            let is_chosen = |number: &usize| names.contains(self.index.name(*number).as_str());
+            let (mut chosen, others): (Vec<_>, Vec<_>) = found.iter().copied().partition(is_chosen);
+            if chosen.len() < names.len() {
+                chosen = self
+                    .index
+                    .matching(&scope, &Tags::new())
+                    .into_iter()
+                    .filter(is_chosen)
+                    .collect();
+            }
             if !chosen.is_empty() && !others.is_empty() {
                 let (id, path, others) = (&header.id, &selector.path, self.index.list(&others));
                 self.blueprint.notes.push(format!("{id}: {path} keeps what it first chose, and not {others}. `policy: {{resolve: Always}}` chooses again"));
+            }
+            if !chosen.is_empty() {
                 found = chosen;
             }
         }

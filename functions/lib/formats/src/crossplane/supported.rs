@@ -9,7 +9,7 @@ use super::forms::{Form, key_of};
 
 const HEADING: &str = "# Supported kinds
 
-This page is generated from the code: `UPDATE_DOCS=1 cargo test -p stackdrop-aws` rewrites it.
+This page is generated from the code: `UPDATE_DOCS=1 cargo test --test manual` rewrites it.
 
 A field in **bold** is required. `†` marks one whose change takes a new resource, and `→` one that a
 `Ref` or a `Selector` can fill. Any field that is not listed is refused by name.

@@ -1,11 +1,14 @@
 //! What the command line does with a file before it is uploaded, with no cloud.
 
+mod lines;
 mod secrets;
+mod values;
 
 use stackdrop_engine::reader::Companions;
 use stackdrop_model::{Catalog, Diagnostic};
 
 pub use self::secrets::{Extracted, take_secrets};
+pub use self::values::give_values;
 use crate::field::{Field, Report};
 use crate::stack_file::{Contents, Sort, StackFile};
 use crate::{management, yaml};
@@ -31,7 +34,7 @@ pub async fn validate(
         Some(Contents::Manifests(manifests)) => {
             drop(manifests.check(catalog, &report, is_deployed))
         }
-        Some(Contents::Template(template)) => template.check(&report),
+        Some(Contents::Template(template)) => template.check(catalog, &report),
         None => {}
     }
     Ok(report.into_errors())

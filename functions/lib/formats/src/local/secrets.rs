@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use stackdrop_model::{Catalog, Diagnostic};
 
+use super::lines::without_documents;
 use crate::crossplane::is_secret;
 use crate::field::{Field, Report};
 use crate::stack_file::{Contents, StackFile};
@@ -27,22 +28,7 @@ pub fn take_secrets(bytes: Vec<u8>, catalog: &Catalog) -> Extracted {
     let Some(text) = yaml::decode(&bytes).ok().filter(|_| !secrets.is_empty()) else {
         return Extracted { bytes, ..Extracted::default() };
     };
-    let mut lines: Vec<_> = text.split('\n').collect();
-    for secret in &secrets {
-        // A line that starts with `---` ends a document wherever it stands.
-        let is_break = |line: &&str| {
-            line.strip_prefix("---")
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace))
-        };
-        let first = secret.at.line as usize - 1;
-        let start = lines[..=first].iter().rposition(is_break).unwrap_or(0);
-        let end = lines[first + 1..]
-            .iter()
-            .position(is_break)
-            .map_or(lines.len(), |offset| first + 1 + offset);
-        lines[start..end].fill("");
-    }
-    let bytes = lines.join("\n").into_bytes();
+    let bytes = without_documents(&text, secrets.iter().map(|secret| secret.at)).into_bytes();
     let wanted = referred_to(&bytes, catalog);
     let values = secrets.iter().flat_map(|secret| values_of(secret, &wanted)).collect();
     Extracted { bytes, values, errors: report.into_errors() }

@@ -292,7 +292,12 @@ impl Inquiry<'_> {
         let home = self.lookup.home();
         let name = match &self.service.bootstrap_bucket {
             Some(named) => named.clone(),
-            None if home.region == self.region => return home.bucket.clone(),
+            None if home.region == self.region
+                && !home.spares_bucket
+                && !self.service.invoke_manually =>
+            {
+                return home.bucket.clone();
+            }
             // S3 encrypts only under a key in the bucket's own region.
             None => self
                 .service

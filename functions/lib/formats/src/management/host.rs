@@ -242,6 +242,9 @@ impl Builder<'_> {
         let trust = json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "ec2.amazonaws.com"}});
         let role = json!({"name": name, "path": path, "permissionsBoundary": service.permissions_boundary.as_deref(), "assumeRolePolicy": document(vec![trust])});
         let role = self.add("host-role", "iam/Role", role);
+        if let Some(boundary) = &service.permissions_boundary {
+            self.written_at("host-role.permissionsBoundary", boundary.at);
+        }
         self.add_untagged(
             "host-policy",
             "iam/RolePolicy",

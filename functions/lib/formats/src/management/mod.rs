@@ -11,9 +11,9 @@ mod shapes;
 
 use serde_json::{Value, json};
 use stackdrop_engine::reader::{Input, ReadError};
-use stackdrop_model::Blueprint;
 use stackdrop_model::graph::Belonging;
 use stackdrop_model::value::{join, output};
+use stackdrop_model::{Blueprint, StackName};
 
 pub use self::attached::Attached;
 use self::builder::Builder;
@@ -63,7 +63,7 @@ pub async fn read(
     let mut blueprint = builder.into_blueprint();
     blueprint.graph.outputs =
         outputs.into_iter().map(|(name, value): (_, Value)| (name.to_owned(), value)).collect();
-    blueprint.notes = notes(service, &facts);
+    blueprint.notes = notes(service, &facts, input.stack);
     blueprint.belongings = key_files(service)
         .map(|(key, _)| Belonging {
             id: format!("secret-{}", key.role).into(),
@@ -73,15 +73,16 @@ pub async fn read(
         })
         .collect();
     blueprint.plan_only = service.invoke_manually;
+    blueprint.state_bucket = service.state_bucket.as_ref().map(ToString::to_string);
     blueprint.companions = attached.sources();
     blueprint.pins = facts.pins;
     Ok(Some(blueprint))
 }
 
-fn notes(service: &Service, facts: &Facts) -> Vec<String> {
+fn notes(service: &Service, facts: &Facts, stack: &StackName) -> Vec<String> {
     let mut notes = vec![NO_GOOGLE_SOFTWARE.to_owned()];
     if service.invoke_manually {
-        notes.push("terraform.invokeManually is Yes, so nothing is created. This version writes no Terraform files".into());
+        notes.push(format!("terraform.invokeManually is Yes, so nothing is created. The Terraform files are in the bucket, under exports/{stack}/"));
     }
     if let Some(bucket) = &service.state_bucket {
         notes.push(format!("terraform.stateGCSBucket ({bucket}) is only for Terraform; stackdrop keeps its state in DynamoDB"));

@@ -208,8 +208,7 @@ fn service_account_keys(field: &Field) -> Vec<ServiceAccountKey> {
             return None;
         }
         let text = field.text()?;
-        let secret =
-            text.strip_prefix("{{resolve:secretsmanager:").and_then(|rest| rest.strip_suffix("}}"));
+        let secret = crate::field::secret_name(&text);
         let source = secret.map_or_else(
             || KeySource::File(text.value.clone()),
             |name| KeySource::Secret(name.to_owned()),

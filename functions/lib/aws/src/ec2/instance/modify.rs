@@ -32,10 +32,6 @@ pub(super) async fn modify(
             attribute().source_dest_check(flag(spec.source_dest_check != Some(false))),
         ),
         (
-            Some("disableApiStop"),
-            attribute().disable_api_stop(flag(spec.disable_api_stop == Some(true))),
-        ),
-        (
             Some("disableApiTermination"),
             attribute().disable_api_termination(flag(spec.disable_api_termination == Some(true))),
         ),
@@ -90,10 +86,18 @@ pub(super) async fn modify(
     if update.touches(&["rootBlockDevice", "volumeTags"]) {
         modify_root(aws, id, spec, update).await?;
     }
-    match spec.instance_type.as_ref().filter(|_| update.touches(&["instanceType"])) {
-        Some(wanted) => resize(aws, id, wanted, update).await,
-        None => Ok(()),
+    let is_protected = spec.disable_api_stop == Some(true);
+    let resized = spec.instance_type.as_ref().filter(|_| update.touches(&["instanceType"]));
+    if let Some(wanted) = resized {
+        if update.live.disable_api_stop == Some(true) {
+            attribute().disable_api_stop(flag(false)).send().await?;
+        }
+        resize(aws, id, wanted, update).await?;
     }
+    if update.touches(&["disableApiStop"]) || (resized.is_some() && is_protected) {
+        attribute().disable_api_stop(flag(is_protected)).send().await?;
+    }
+    Ok(())
 }
 
 async fn swap_profile(aws: &Aws, id: &str, name: Option<&String>) -> Result {

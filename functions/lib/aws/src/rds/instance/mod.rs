@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use aws_sdk_rds::types::CloudwatchLogsExportConfiguration;
 
-use self::read::{describe, live};
+use self::read::{SIZE, describe, live, major_parts};
 use super::{WRITES, tag_list};
 use crate::kind::*;
 use crate::secretsmanager::reveal;
@@ -326,20 +326,47 @@ impl Kind<Aws> for Database {
         } else {
             None
         };
+        // Storage and the engine go only forward, and the groups that are an engine's stay with it.
+        let actual = |name: &str| update.outputs.get(name);
+        let size = actual(SIZE).and_then(|size| size.parse().ok()).max(spec.allocated_storage);
+        let major = |version: &String| {
+            version
+                .split('.')
+                .take(major_parts(update.live.engine.as_deref()))
+                .filter_map(|part| part.parse::<u32>().ok())
+                .collect::<Vec<_>>()
+        };
+        let is_past = actual("engineVersionActual")
+            .zip(spec.engine_version.as_ref())
+            .is_some_and(|(running, wanted)| major(running) > major(wanted));
+        let sends = |fields: &[&str]| {
+            update.touches(fields)
+                && !(is_past && ["parameterGroupName", "optionGroupName"].contains(&fields[0]))
+        };
+        let reshapes =
+            update.touches(&["allocatedStorage", "storageType", "iops", "storageThroughput"]);
+        // Provisioned IOPS must be repeated with a new size.
+        let is_provisioned = spec
+            .storage_type
+            .as_ref()
+            .or(update.live.storage_type.as_ref())
+            .is_some_and(|sort| sort.starts_with("io"));
         // A limit equal to the size turns the automatic growth off.
-        let no_growth =
-            update.live.allocated_storage.filter(|_| update.touches(&["maxAllocatedStorage"]));
-        with_settings!(aws.rds().modify_db_instance(), spec, |fields: &[&str]| update
-            .touches(fields))
-        .set_db_instance_identifier(update.live.identifier.clone())
-        .set_max_allocated_storage(spec.max_allocated_storage.or(no_growth))
-        .set_master_user_password(password)
-        .set_db_port_number(spec.port.filter(|_| update.touches(&["port"])))
-        .set_cloudwatch_logs_export_configuration((live != wanted).then(|| logs.build()))
-        .set_allow_major_version_upgrade(spec.allow_major_version_upgrade)
-        .set_apply_immediately(spec.apply_immediately)
-        .send()
-        .await?;
+        let no_growth = size.filter(|_| update.touches(&["maxAllocatedStorage"]));
+        with_settings!(aws.rds().modify_db_instance(), spec, sends)
+            .set_allocated_storage(size.filter(|_| reshapes))
+            .set_iops(
+                spec.iops.or(update.live.iops.filter(|_| is_provisioned)).filter(|_| reshapes),
+            )
+            .set_db_instance_identifier(update.live.identifier.clone())
+            .set_max_allocated_storage(spec.max_allocated_storage.or(no_growth))
+            .set_master_user_password(password)
+            .set_db_port_number(spec.port.filter(|_| update.touches(&["port"])))
+            .set_cloudwatch_logs_export_configuration((live != wanted).then(|| logs.build()))
+            .set_allow_major_version_upgrade(spec.allow_major_version_upgrade)
+            .set_apply_immediately(spec.apply_immediately)
+            .send()
+            .await?;
         Ok(())
     }
 

@@ -9,6 +9,14 @@ use crate::rds::read_tags;
 /// In any other state a database is on its way to one of these.
 const AT_REST: [&str; 4] = ["available", "stopped", "storage-full", "storage-optimization"];
 
+/// The output that gives the storage as it is, however far it has grown by itself.
+pub const SIZE: &str = "allocatedStorageActual";
+
+/// How many of a version's numbers make its major version.
+pub fn major_parts(engine: Option<&str>) -> usize {
+    if engine == Some("postgres") { 1 } else { 2 }
+}
+
 pub async fn describe(aws: &Aws, filter: &str, values: Vec<String>) -> Result<Vec<DbInstance>> {
     let pages = each(values.chunks(100), |values| async move {
         let filter = Filter::builder().name(filter).set_values(Some(values.to_vec())).build();
@@ -113,7 +121,7 @@ fn allow_for(declared: &Database, live: &mut Database) {
         Vec::from_iter(version.split('.').filter_map(|part| part.parse::<u32>().ok()))
     };
     let (asked, got) = (numbers(wanted), numbers(running));
-    let major = if live.engine.as_deref() == Some("postgres") { 1 } else { 2 };
+    let major = major_parts(live.engine.as_deref());
     let is_later_minor = declared.auto_minor_version_upgrade == Some(true)
         && got > asked
         && got.get(..major) == asked.get(..major);
@@ -128,6 +136,7 @@ pub fn live(database: &DbInstance, declared: &Database) -> Live<Database> {
         .clone()
         .unwrap_or(PendingModifiedValues::builder().build());
     let mut spec = described(database, pending);
+    let size = word(spec.allocated_storage.as_ref());
     allow_for(declared, &mut spec);
     let status = owned(database.db_instance_status());
     let (condition, unseen): (_, &[_]) = match status.as_str() {
@@ -158,6 +167,7 @@ pub fn live(database: &DbInstance, declared: &Database) -> Live<Database> {
         ..Live::new(database.dbi_resource_id(), spec, read_tags(database.tag_list()))
     }
     .output("arn", database.db_instance_arn())
+    .output(SIZE, size.as_deref())
     .output("address", address)
     .output("host", address)
     .output("port", port.as_deref())

@@ -1,0 +1,80 @@
+//! S26: a team reaches only what is its own.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+use stackdrop_model::status::{Outcome::*, StackState};
+
+use crate::harness::*;
+
+#[test]
+fn a_team_has_its_own_roles_configs_companions_and_requests() {
+    let team = |name: &str| json!({"role": format!("arn:aws:iam::123456789012:role/{name}"), "readRole": format!("arn:aws:iam::123456789012:role/{name}-read"), "providerConfigs": [name]});
+    let teams = format!("Teams={}", json!({"red": team("red"), "blue": team("blue")}));
+    let cloud = Cloud::installed(&[
+        "--parameter",
+        &teams,
+        "--parameter",
+        "FunctionBoundary=arn:aws:iam::aws:policy/PowerUserAccess",
+    ]);
+    let red = Scene::alone(&cloud, "red/app");
+    let (blue, stray) = (red.sibling("blue/net"), red.sibling("green/app"));
+    let assumed = || {
+        let calls = cloud.gateway("calls", json!({}));
+        let assuming = calls.items().iter().filter(|call| call["action"] == "AssumeRole");
+        BTreeSet::from_iter(assuming.map(|call| {
+            format!(
+                "{} {}",
+                call["caller"].text(),
+                call["text"].text().split(":role/").nth(1).unwrap().split('&').next().unwrap()
+            )
+        }))
+    };
+    let naming = |config: &str| red.vpc("v").spec("providerConfigRef", json!({"name": config}));
+
+    stray
+        .upload(&file([&red.vpc("v")]))
+        .ends(Rejected, StackState::Empty)
+        .says("must start with one of blue/, red/");
+    red.upload(&file([&naming("blue")]))
+        .ends(Rejected, StackState::Empty)
+        .says("may not name the provider config blue");
+    red.upload(&file([&red.vpc("v"), &settings(json!({"uses": ["blue/net"]}))]))
+        .ends(Rejected, StackState::Empty)
+        .says("only those of its own team");
+    assert_eq!(assumed(), BTreeSet::new());
+
+    blue.deploy(&file([&naming("blue")]));
+    assert!(
+        assumed().contains("step blue")
+            && assumed().contains("intake blue-read")
+            && assumed().len() == 2,
+        "{:?}",
+        assumed()
+    );
+    red.upload(&file([&red.vpc("v").external(&blue.physical_id("vpc.ec2/v"))]))
+        .ends(Rejected, StackState::Empty)
+        .says("belongs to the stack blue/net");
+    cloud.put("stacks/blue/boot.sh", "#!/bin/sh\n");
+    let borrowing =
+        red.file("a", json!({}), json!({"management": {"bootstrapScript": "../blue/boot.sh"}}));
+    red.upload(&borrowing).ends(Rejected, StackState::Empty).says("must stay under stacks/red/");
+
+    let detail = json!({"stack": "blue/net", "requestId": "across"}).to_string();
+    cloud.put_event(&json!({"EventBusName": "stackdrop", "Source": "stackdrop.request.red", "DetailType": "Pause Requested", "Detail": detail}));
+    eventually(|| {
+        cloud
+            .published()
+            .into_iter()
+            .find(|event| event["detail"]["requestId"] == "across")
+            .ok_or_else(String::new)
+    });
+    assert!(!blue.status().paused && blue.status().request("across").is_none());
+    blue.cli("drift STACK").exits(0);
+    assert_contains(
+        cloud.gateway("calls", json!({"mentions": ["Drift Check Requested"]})),
+        "stackdrop.request.blue",
+    );
+    blue.destroy();
+    super::policies::assert_calls_are_allowed(&cloud);
+}
