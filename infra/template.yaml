@@ -2,6 +2,10 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: stackdrop - drop a config file in a bucket and get the infrastructure it describes
 
+Metadata:
+  # It splits the empty default of TeamRoles, although a condition then leaves that statement out.
+  cfn-lint: {config: {ignore_checks: [W1033]}}
+
 Parameters:
   BucketName:
     Type: String
@@ -227,6 +231,20 @@ Resources:
       Namespace: AWS/SQS
       MetricName: NumberOfMessagesReceived
       Dimensions: [{Name: QueueName, Value: !GetAtt DeadLetterQueue.QueueName}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      Threshold: 0
+      ComparisonOperator: GreaterThanThreshold
+      TreatMissingData: notBreaching
+
+  StuckAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: stackdrop-stuck-stacks
+      AlarmDescription: An undo or a destroy could not finish. `stackdrop list` shows the stack, and its status says what to do.
+      Namespace: stackdrop
+      MetricName: StuckStacks
       Statistic: Sum
       Period: 300
       EvaluationPeriods: 1

@@ -1,54 +1,35 @@
-//! Times a three-zone service's life on the local cloud, with AWS's usual waits and rate limits.
+//! stackdrop beside Terraform on the local cloud, and then alone on growing inputs.
+//!
+//! `cargo bench -- NAME…` runs only those sections. `SEED` varies the cloud's waits.
+
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
+mod commands;
+mod groups;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest of it")]
 #[path = "../end_to_end/harness/mod.rs"]
 mod harness;
-
-use std::collections::BTreeMap;
-use std::time::Instant;
-
-use serde_json::{Value, json};
-
-use crate::harness::{Cloud, Scene};
+mod measure;
+mod schedule;
+mod service;
 
 fn main() {
-    let cloud = Cloud::installed(&[]);
-    let scene = Scene::alone(&cloud, "benchmark");
-    scene.weather(json!({"time_scale": 1, "latency": 0.1, "rate_limits": true}));
-    for stage in ["one", "two"] {
-        let spec = json!({"tags": {"Stage": stage}, "bastionHost": {"allowedSSHCIDRBlocks": ["198.51.100.0/24"]}});
-        scene.write(&format!("{stage}.yaml"), &scene.file("abc", spec, Value::Null));
-    }
-    println!("| Command | Seconds | Provisioning calls | Most made |\n|---|---|---|---|");
-    for (line, code) in [
-        ("validate one.yaml", 0),
-        ("apply one.yaml --stack STACK", 0),
-        ("apply one.yaml --stack STACK", 0),
-        ("status STACK", 0),
-        ("drift STACK", 0),
-        ("plan two.yaml --stack STACK", 3),
-        ("apply two.yaml --stack STACK", 0),
-        ("rollback STACK", 0),
-        ("history STACK", 0),
-        ("destroy STACK --delete-data --yes", 0),
-    ] {
-        let (elapsed, calls) = scene.calls_during(|| {
-            let started = Instant::now();
-            scene.cli(line).exits(code);
-            started.elapsed()
-        });
-        let mut counts = BTreeMap::new();
-        calls.iter().for_each(|call| *counts.entry(call.action.as_str()).or_insert(0) += 1);
-        let mut counts = Vec::from_iter(counts);
-        counts.sort_by_key(|(_, count)| -count);
-        let most: Vec<_> =
-            counts.iter().take(8).map(|(action, count)| format!("{action} {count}")).collect();
-        println!(
-            "| `{line}` | {:.2} | {} | {} |",
-            elapsed.as_secs_f64(),
-            calls.len(),
-            most.join(", ")
-        );
+    let sections: [(&str, fn()); 7] = [
+        ("service", service::life),
+        ("groups", groups::life),
+        ("commands", commands::in_each_format),
+        ("scale", commands::on_growing_files),
+        ("limits", commands::past_each_limit),
+        ("start", commands::function_start),
+        ("schedule", schedule::growing),
+    ];
+    let asked =
+        Vec::from_iter(std::env::args().skip(1).filter(|argument| !argument.starts_with('-')));
+    for (name, run) in sections
+        .into_iter()
+        .filter(|(name, _)| asked.is_empty() || asked.iter().any(|asked| asked == name))
+    {
+        println!("\n## {name} (simulated cloud)\n");
+        run();
     }
 }

@@ -117,7 +117,6 @@ fn conform(name: &str, sample: &str, kinds: &[&str]) {
         .map(|number| scene.manifests(&version(sample, number)).replace("KEY_ARN", &scene.kms_key));
     if sample.contains("SecretRef") {
         put_secrets(&scene);
-        crate::security::policies::assert_calls_are_allowed(scene.cloud);
     }
     let catalog = stackdrop_aws::catalog();
     let home = Home {
@@ -191,7 +190,7 @@ fn conform(name: &str, sample: &str, kinds: &[&str]) {
             };
             match block_on(aws.update(scope, &subject, &update)) {
                 Err(fault) if fault.kind != FaultKind::Refused => Err(fault.to_string()),
-                outcome => Ok(outcome.unwrap()),
+                outcome => outcome.map_err(|fault| panic!("{}: {fault}", record.describe())),
             }
         });
     }
@@ -242,6 +241,7 @@ fn conform(name: &str, sample: &str, kinds: &[&str]) {
         assert!(is_harmless, "deleting {} twice: {again:?}", record.describe());
     }
     scene.assert_nothing_is_left();
+    crate::security::policies::assert_calls_are_allowed(scene.cloud);
 }
 
 fn assert_covered(schema: &Schema, made: &Records, changed: &Records) {

@@ -77,7 +77,9 @@ fn sqs_keeps_the_queue_contract() {
         .queue_name("contract")
         .attributes(QueueAttributeName::VisibilityTimeout, VISIBILITY.as_secs().to_string());
     let url = block_on(create.send()).unwrap().queue_url.unwrap();
-    let queues =
-        Queues::new(&cloud.config, &Installation::from_names(|_| Some(url.clone())).unwrap());
+    let queues = Queues::new(
+        &cloud.config,
+        &Installation::from_names(|name| (name != "Teams").then(|| url.clone())).unwrap(),
+    );
     block_on(contract::queue(&queues, &Receiver(cloud.sqs.clone(), url)));
 }

@@ -21,5 +21,6 @@ mod refusing;
 mod rolling_back;
 mod ros;
 mod security;
+mod showing;
 mod undoing;
 mod updating;

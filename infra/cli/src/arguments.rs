@@ -56,6 +56,9 @@ pub enum Command {
         file: FileOptions,
         #[command(flatten)]
         format: Format,
+        /// Print Markdown, for a pull request's comment
+        #[arg(long, conflicts_with = "json")]
+        markdown: bool,
     },
     /// Upload a file with its companions, and follow the run
     Apply {
@@ -105,6 +108,13 @@ pub enum Command {
         /// Print a secret output, if you may read its secret [default: the kubeconfig, or the only one]
         #[arg(long, value_name = "NAME", conflicts_with = "json", num_args = 0..=1, default_missing_value = "")]
         reveal: Option<String>,
+    },
+    /// Write one page of HTML with a stack's graph, last run, drift and revisions
+    Report {
+        #[arg(value_parser = stack_name)]
+        stack: StackName,
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
     },
     /// Approve the plan that waits, and follow the run
     Approve {
@@ -175,6 +185,10 @@ pub enum Command {
     /// Manage a stack's secrets
     #[command(subcommand)]
     Secret(SecretCommand),
+    /// Print a JSON Schema of every format, for editors
+    Schema,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(ValueEnum, Clone, Copy, Default)]

@@ -43,7 +43,6 @@ pub fn demo(example: Example) -> Result<Exit> {
         Example::Management => run(&cloud, &apply, MANAGEMENT)?,
         Example::Crossplane => run(&cloud, &apply, CROSSPLANE)?,
         Example::Ack => {
-            run(&cloud, &["secret", "put", "demo", "alibaba"], stackdrop_local::ALIBABA_KEY)?;
             run(
                 &cloud,
                 &[&apply[..], &["--region", "cn-hangzhou", "--parameter", "Password=Demo-0nly"]]

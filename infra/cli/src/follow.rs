@@ -1,13 +1,13 @@
 //! Watches one request in the status until it ends, approving its plan if the user allows.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use stackdrop_model::StackName;
-use stackdrop_model::status::{Outcome, PlanStatus, RequestStatus, ResourceState, Status};
+use stackdrop_model::status::{Outcome, PlanStatus, RequestStatus, Status};
 
 use crate::local_files::StackFile;
+use crate::progress::Progress;
 use crate::session::Session;
 use crate::terminal::{confirm, say, warn};
 use crate::{Exit, render};
@@ -35,16 +35,6 @@ pub struct Following<'a> {
     pub file: Option<&'a StackFile>,
 }
 
-type States = BTreeMap<(String, Option<String>), ResourceState>;
-
-fn states(status: &Status) -> States {
-    status
-        .resources
-        .iter()
-        .map(|resource| ((resource.id.to_string(), resource.physical_id.clone()), resource.state))
-        .collect()
-}
-
 impl Following<'_> {
     pub async fn to_the_end(&self, before: &Status) -> Result<Exit> {
         let Some(status) = self.until_done(before).await? else { return Ok(Exit::Failure) };
@@ -55,13 +45,19 @@ impl Following<'_> {
     /// The status in which the request is done. `None`, with the reason printed, if it never will be.
     pub async fn until_done(&self, before: &Status) -> Result<Option<Status>> {
         let started = Instant::now();
-        let mut seen = states(before);
+        let mut progress = Progress::new(before);
+        self.explain_interruption();
         let mut approved =
             if let Consent::Given(hash) = self.consent { Some(hash.to_owned()) } else { None };
         loop {
             let status: Status =
                 self.session.document(&self.stack.status_key()).await?.unwrap_or_default();
-            show_progress(&mut seen, &status, started.elapsed());
+            progress.show(&status);
+            if status.request(self.request).is_some_and(|request| {
+                !matches!(request.result, Outcome::Waiting | Outcome::Running)
+            }) {
+                progress.hide();
+            }
             let plan = status.plan.as_ref().filter(|plan| {
                 plan.request == self.request && Some(&plan.hash) != approved.as_ref()
             });
@@ -96,6 +92,19 @@ impl Following<'_> {
         }
     }
 
+    /// It has a task of its own, so that it works at a prompt too.
+    fn explain_interruption(&self) {
+        let stack = self.stack.clone();
+        tokio::spawn(async move {
+            if tokio::signal::ctrl_c().await.is_ok() {
+                warn(format!(
+                    "\nStopped watching. The run goes on. To stop and undo it: stackdrop cancel '{stack}'"
+                ));
+                std::process::exit(Exit::Failure as i32);
+            }
+        });
+    }
+
     fn decide(&self, plan: &PlanStatus, approved_another: bool) -> Result<bool> {
         if approved_another {
             warn("The plan changed after it was approved.");
@@ -120,25 +129,4 @@ impl Following<'_> {
             render::headline(status)
         ));
     }
-}
-
-fn show_progress(seen: &mut States, status: &Status, elapsed: Duration) {
-    let now = states(status);
-    let line = |(id, physical_id): &(String, Option<String>), state: &dyn std::fmt::Display| {
-        warn(
-            format!(
-                "{:>4}s  {state:8}  {id}  {}",
-                elapsed.as_secs(),
-                physical_id.as_deref().unwrap_or_default()
-            )
-            .trim_end(),
-        );
-    };
-    seen.keys()
-        .filter(|key| key.1.is_some() && !now.contains_key(key))
-        .for_each(|key| line(key, &"removed"));
-    now.iter()
-        .filter(|(key, state)| key.1.is_some() && seen.get(key) != Some(state))
-        .for_each(|(key, state)| line(key, state));
-    *seen = now;
 }

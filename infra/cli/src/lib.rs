@@ -6,11 +6,14 @@ mod demo;
 mod export;
 mod folders;
 mod follow;
+mod help;
 mod install;
 mod local_files;
 mod plan;
+mod progress;
 mod read;
 mod render;
+mod report;
 mod requests;
 mod secrets;
 mod session;
@@ -20,7 +23,7 @@ mod validate;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::FromArgMatches;
 use stackdrop_engine::intake::Command as Request;
 
 use crate::arguments::{Arguments, Command, FileOptions, SecretCommand};
@@ -36,7 +39,9 @@ enum Exit {
 }
 
 pub async fn main() -> ExitCode {
-    let exit = run(Arguments::parse().command).await.unwrap_or_else(|error| {
+    let arguments = Arguments::from_arg_matches(&help::command().get_matches())
+        .unwrap_or_else(|error| error.exit());
+    let exit = run(arguments.command).await.unwrap_or_else(|error| {
         terminal::warn(format!("error: {error:#}"));
         Exit::Failure
     });
@@ -53,7 +58,9 @@ async fn run(command: Command) -> Result<Exit> {
         Command::Validate { paths, settings, format } => {
             validate::validate(&paths, settings.as_ref(), format).await
         }
-        Command::Plan { file, format } => plan::plan_file(&session().await?, &file, format).await,
+        Command::Plan { file, format, markdown } => {
+            plan::plan_file(&session().await?, &file, format, markdown).await
+        }
         Command::Apply { file, yes, adopt } => {
             apply::apply(&session().await?, &file, yes, adopt).await
         }
@@ -76,6 +83,12 @@ async fn run(command: Command) -> Result<Exit> {
         Command::Outputs { query, reveal: Some(name) } => {
             secrets::reveal(&session().await?, &query.stack, &name).await
         }
+        Command::Report { stack, out } => report::report(&session().await?, &stack, &out).await,
+        Command::Schema => {
+            terminal::say_json(&stackdrop_formats::json_schema(&local_files::CATALOG))
+                .map(|()| Exit::Success)
+        }
+        Command::Completions { shell } => Ok(help::completions(shell)),
         Command::Approve { stack, hash } => {
             requests::approve(&session().await?, &stack, hash.as_deref()).await
         }

@@ -16,12 +16,21 @@ use crate::session::Session;
 use crate::terminal::{say, say_json, warn};
 use crate::{Exit, render};
 
-pub async fn plan_file(session: &Session, options: &FileOptions, format: Format) -> Result<Exit> {
+pub async fn plan_file(
+    session: &Session,
+    options: &FileOptions,
+    format: Format,
+    markdown: bool,
+) -> Result<Exit> {
     let (stack, file) = StackFile::open(options)?;
     if !file.is_whole() && !file.is_valid(true).await? {
         return Ok(Exit::Failure);
     }
-    show(preview(session, &stack, Aim::File(&file)).await?, format)
+    show(
+        preview(session, &stack, Aim::File(&file)).await?,
+        format,
+        if markdown { render::markdown } else { render::plan },
+    )
 }
 
 pub async fn plan_rollback(
@@ -31,7 +40,7 @@ pub async fn plan_rollback(
     format: Format,
 ) -> Result<Exit> {
     session.status(stack).await?;
-    show(preview(session, stack, Aim::Rollback(to)).await?, format)
+    show(preview(session, stack, Aim::Rollback(to)).await?, format, render::plan)
 }
 
 #[derive(Clone, Copy)]
@@ -76,7 +85,11 @@ pub async fn preview(
     Ok(None)
 }
 
-fn show(preview: Option<Preview>, format: Format) -> Result<Exit> {
+fn show(
+    preview: Option<Preview>,
+    format: Format,
+    as_text: fn(&PlanStatus) -> String,
+) -> Result<Exit> {
     let Some(Preview { plan, wait, .. }) = preview else { return Ok(Exit::Failure) };
     let plan = PlanStatus {
         notes: [plan.deployment.blueprint.notes, plan.notes].concat(),
@@ -88,7 +101,7 @@ fn show(preview: Option<Preview>, format: Format) -> Result<Exit> {
     if format.json {
         say_json(&plan)?;
     } else {
-        say(render::plan(&plan));
+        say(as_text(&plan));
     }
     Ok(if plan.changes.is_empty() { Exit::Success } else { Exit::Found })
 }

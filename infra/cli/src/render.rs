@@ -11,6 +11,8 @@ use stackdrop_model::value::text;
 use crate::terminal::table;
 
 const LONGEST_VALUE: usize = 160;
+/// GitHub takes 65,536 characters, and there are two fences.
+const LONGEST_IN_A_COMMENT: usize = 30_000;
 
 fn time(at: Timestamp) -> String {
     at.strftime("%Y-%m-%d %H:%M:%SZ").to_string()
@@ -94,7 +96,7 @@ fn change(change: &Change) -> String {
     lines.join("\n    ")
 }
 
-pub fn plan(plan: &PlanStatus) -> String {
+fn counts(plan: &PlanStatus) -> String {
     let actions = [
         Action::Create,
         Action::Adopt,
@@ -114,15 +116,40 @@ pub fn plan(plan: &PlanStatus) -> String {
         .filter(|(count, _)| *count > 0)
         .map(|(count, verb)| format!("{count} to {verb}"))
         .collect();
+    if counts.is_empty() { "No changes.".into() } else { format!("Plan: {}.", counts.join(", ")) }
+}
+
+fn remarks(plan: &PlanStatus) -> String {
     paragraphs([
-        plan.changes.iter().map(change).collect::<Vec<_>>().join("\n"),
-        if counts.is_empty() {
-            "No changes.".into()
-        } else {
-            format!("Plan: {}.", counts.join(", "))
-        },
         bullets("Notes", &plan.notes),
         bullets("It needs approval because", &plan.waits_because),
+    ])
+}
+
+pub fn plan(plan: &PlanStatus) -> String {
+    paragraphs([
+        plan.changes.iter().map(change).collect::<Vec<_>>().join("\n"),
+        counts(plan),
+        remarks(plan),
+    ])
+}
+
+/// For a pull request's comment. Whatever a user wrote is inside a fence that it cannot close.
+pub fn markdown(plan: &PlanStatus) -> String {
+    let fenced = |language: &str, text: String| {
+        let text = shorten(&text, LONGEST_IN_A_COMMENT);
+        let fence =
+            "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+        if text.is_empty() { text } else { format!("{fence}{language}\n{text}\n{fence}") }
+    };
+    // GitHub colours a line that starts with +, - or !.
+    let marked =
+        |text: String| text.strip_prefix(['~', '±']).map(|rest| format!("!{rest}")).unwrap_or(text);
+    let changes = plan.changes.iter().map(change).map(marked).collect::<Vec<_>>().join("\n");
+    paragraphs([
+        format!("**{}**", counts(plan)),
+        fenced("", remarks(plan)),
+        fenced("diff", changes),
     ])
 }
 
@@ -226,26 +253,27 @@ pub fn status(status: &Status) -> String {
     )
 }
 
+pub fn revision(revision: &Revision) -> [String; 6] {
+    [
+        revision.revision.to_string(),
+        time(revision.at),
+        revision.restores.map_or_else(
+            || revision.trigger.to_string(),
+            |restored| format!("rollback to {restored}"),
+        ),
+        revision.by.clone().unwrap_or_else(|| "-".into()),
+        revision
+            .source
+            .as_ref()
+            .map_or_else(|| "-".into(), |source| format!("{} @ {}", source.key, source.version)),
+        revision.reason.clone().unwrap_or_default(),
+    ]
+}
+
 pub fn history(revisions: &[Revision]) -> String {
-    let row = |revision: &Revision| {
-        [
-            revision.revision.to_string(),
-            time(revision.at),
-            revision.restores.map_or_else(
-                || revision.trigger.to_string(),
-                |restored| format!("rollback to {restored}"),
-            ),
-            revision.by.clone().unwrap_or_else(|| "-".into()),
-            revision.source.as_ref().map_or_else(
-                || "-".into(),
-                |source| format!("{} @ {}", source.key, source.version),
-            ),
-            revision.reason.clone().unwrap_or_default(),
-        ]
-    };
     table(
         [["REVISION", "TIME", "TRIGGER", "BY", "SOURCE", "REASON"].map(String::from)]
             .into_iter()
-            .chain(revisions.iter().map(row)),
+            .chain(revisions.iter().map(revision)),
     )
 }

@@ -28,6 +28,48 @@ pub fn say_json(value: &impl Serialize) -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Bad = 31,
+    Good = 32,
+}
+
+/// Rows at the foot of a terminal that are drawn again and again. Anywhere else they are not shown.
+#[derive(Default)]
+pub struct Footer {
+    height: usize,
+}
+
+fn is_set(name: &str) -> bool {
+    std::env::var_os(name).is_some_and(|value| !value.is_empty())
+}
+
+impl Footer {
+    pub fn is_live(&self) -> bool {
+        stderr().is_terminal() && !is_set("CI") && std::env::var("TERM").as_deref() != Ok("dumb")
+    }
+
+    /// A line that stays.
+    pub fn above(&mut self, tone: Tone, line: String) {
+        self.draw(&[]);
+        match self.is_live() && !is_set("NO_COLOR") {
+            true => drop(writeln!(stderr(), "\x1b[{}m{}\x1b[0m", tone as u8, harmless(line))),
+            false => warn(line),
+        }
+    }
+
+    pub fn draw(&mut self, rows: &[String]) {
+        if !self.is_live() || self.height + rows.len() == 0 {
+            return;
+        }
+        // Wrapping is off meanwhile, so that each row takes one line at any width.
+        let erase = "\x1b[A\x1b[2K".repeat(self.height);
+        let text: String = rows.iter().map(|row| harmless(row.replace('\n', " ")) + "\n").collect();
+        drop(stderr().write_all(format!("{erase}\x1b[?7l{text}\x1b[?7h").as_bytes()));
+        self.height = rows.len();
+    }
+}
+
 /// Lines up rows in columns.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();

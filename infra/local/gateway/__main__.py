@@ -27,6 +27,7 @@ def seed() -> None:
 def seed_alibaba_key(ministack: Ministack) -> None:
     """Stores the stand-in's access key where the functions look for it."""
     key = {"accessKeyId": alibaba.KEY_ID, "accessKeySecret": alibaba.KEY_SECRET}
+    key["accountId"] = "1234567890123456"
     ministack.create_secret(ALIBABA_SECRET, json.dumps(key))
 
 

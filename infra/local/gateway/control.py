@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from . import alibaba, cloud, faults, weather
+from . import alibaba, cloud, faults, meter, weather
 from .ministack_process import Ministack
 from .wire import AwsError, Request, Response
 
@@ -28,6 +28,11 @@ def answer(request: Request, ministack: Ministack) -> Response:
             region = given.pop("region")
             weather.WEATHER[region] = weather.Weather(**given)
             return Response.of_json(None)
+        case "waits":
+            waits = {wait: weather.duration(given["region"], wait) for wait in weather.SECONDS}
+            return Response.of_json(waits)
+        case "usage":
+            return Response.of_json(meter.usage(ministack))
         case "aws":
             return call_unobserved(
                 given["service"], given["region"], given["action"], given["params"]

@@ -1,9 +1,27 @@
-"""Starts ministack, in its own environment, with the one change that the gateway cannot make."""
+"""Starts ministack, in its own environment, with the changes that the gateway cannot make."""
+
+import os
+import time
+from typing import Any
 
 from ministack.app import main
-from ministack.services import eventbridge
+from ministack.services import eventbridge, lambda_svc
 
 # It has no alarms that go off, so anyone may send the events that AWS's own services would.
 eventbridge._put_events.__defaults__ = (True,)  # allow_aws_source
+
+dispatch = lambda_svc._execute_function_dispatch
+
+
+def timed(function: Any, config: Any, *rest: Any) -> Any:
+    """Logs each invocation's memory size and duration, for the gateway's meter."""
+    started = time.monotonic()
+    try:
+        return dispatch(function, config, *rest)
+    finally:
+        os.write(1, f"\nINVOKED {config['MemorySize']} {time.monotonic() - started}\n".encode())
+
+
+lambda_svc._execute_function_dispatch = timed
 
 main()

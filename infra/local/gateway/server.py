@@ -1,11 +1,12 @@
 """The HTTP server, and the route that each request takes."""
 
+import re
 import socket
 import sys
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from . import alibaba, cloud, control, faults, weather
+from . import alibaba, cloud, control, faults, meter, weather
 from .ministack_process import Ministack
 from .moto_bridge import MODELS
 from .wire import AwsError, Request, Response
@@ -42,6 +43,8 @@ class Gateway(ThreadingHTTPServer):
                 response = cloud.answer(request)
             else:
                 response = self.ministack.forward(request)
+                if entry.caller:
+                    meter.count(request, response)
         except AwsError as error:
             entry.error = error.code
             return request.refuse(error)
@@ -58,6 +61,8 @@ class Handler(BaseHTTPRequestHandler):
     def serve(self) -> None:
         headers = {name.lower(): value for name, value in self.headers.items()}
         body = self.read_body(headers)
+        # S3 Control puts the account before the host's name, so it reaches us only as a proxy.
+        self.path = re.sub(r"^http://[^/]*", "", self.path)
         if alibaba.is_for_alibaba(headers):
             # It is not passed on, and its signature may cover any header.
             request: Request = alibaba.AlibabaRequest(self.command, self.path, headers, body)

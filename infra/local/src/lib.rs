@@ -17,8 +17,6 @@ use crate::python::{cache_folder, prepare_once};
 static GATEWAY: Dir = include_dir!("$CARGO_MANIFEST_DIR/gateway");
 
 pub const REGION: &str = "us-east-1";
-/// The one key that the Alibaba Cloud stand-in knows, as its secret holds it.
-pub const ALIBABA_KEY: &str = r#"{"accessKeyId": "DummyAccessKeyId", "accessKeySecret": "DummyAccessKeySecret", "accountId": "1234567890123456"}"#;
 
 /// moto, and with it cfn-lint.
 pub fn moto() -> Result<Environment> {

@@ -102,7 +102,7 @@ fn s12_a_services_own_rules_mix_with_standalone_ones_and_repair_removes_neither(
 fn s12_a_roles_inline_and_standalone_policies_mix() {
     let scene = Scene::new("mixed-policies");
     let policy =
-        json!({"Statement": [{"Effect": "Allow", "Action": "s3:GetObject", "Resource": "*"}]})
+        json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:GetObject", "Resource": "*"}]})
             .to_string();
     let role = scene
         .role("mixed-policies")

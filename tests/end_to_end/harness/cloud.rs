@@ -31,6 +31,9 @@ pub struct Call {
     pub action: String,
     pub mutates: bool,
     pub text: String,
+    /// The function that made it, or nothing.
+    #[allow(dead_code, reason = "the benchmark reads it")]
+    pub caller: String,
     pub error: Option<String>,
 }
 

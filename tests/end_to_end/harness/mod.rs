@@ -7,7 +7,7 @@ mod picture;
 mod scene;
 mod terraform;
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
 
@@ -36,6 +36,11 @@ pub fn eventually<T>(mut look: impl FnMut() -> Result<T, String>) -> T {
             (started.elapsed() / 10).clamp(Duration::from_millis(250), Duration::from_secs(2)),
         );
     }
+}
+
+/// As the gateway's log gives times.
+pub fn now() -> f64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64()
 }
 
 /// Runs one case to a thread.

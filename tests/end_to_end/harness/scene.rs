@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::sync::{Condvar, Mutex};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 use stackdrop_backend::Table;
@@ -14,7 +13,7 @@ use stackdrop_model::names::fingerprint;
 use stackdrop_model::status::{Drift, DriftState, Outcome, RequestStatus, StackState, Status};
 use tempfile::TempDir;
 
-use super::{BUCKET, Call, Cloud, Json, Output, block_on, eventually};
+use super::{BUCKET, Call, Cloud, Json, Output, block_on, eventually, now};
 
 const REGIONS: [&str; 13] = [
     "us-east-2",
@@ -70,10 +69,6 @@ pub struct Scene<'a> {
     pub folder: TempDir,
     faults: Mutex<Vec<String>>,
     _lease: Option<Lease>,
-}
-
-fn now() -> f64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64()
 }
 
 impl<'a> Scene<'a> {

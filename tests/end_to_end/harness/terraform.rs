@@ -76,6 +76,8 @@ impl<'a> Terraform<'a> {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(INSTALLED.join("bin/terraform"));
         self.cloud.point(&mut command).current_dir(&self.folder).args(arguments);
+        // S3 Control's host name starts with the account, and resolves nowhere.
+        command.env("HTTP_PROXY", self.cloud.endpoint());
         command
             .envs([("CHECKPOINT_DISABLE", "1"), ("TF_INPUT", "0"), ("TF_CLI_ARGS", "-no-color")])
             .env_remove("TF_CLI_CONFIG_FILE");

@@ -130,7 +130,35 @@ fn an_upgrade_waits_for_approval_and_what_needs_a_new_cluster_is_rejected() {
         json!({"next_version": "1.35.1-aliyun.1"}),
     );
     eventually(|| (ack.clusters()[0]["state"] == "running").then_some(()).ok_or_else(String::new));
-    assert_eq!(ack.check().findings[0].field, "KubernetesVersion");
+    ack.cs(
+        "ModifyCluster",
+        &format!("/api/v2/clusters/{}", ack.physical_id("Cluster")),
+        json!({"cluster_name": "by-hand"}),
+    );
+    eventually(|| (ack.clusters()[0]["state"] == "running").then_some(()).ok_or_else(String::new));
+    assert_eq!(
+        Vec::from_iter(ack.check().findings.into_iter().map(|found| found.field)),
+        ["KubernetesVersion", "Name"]
+    );
+    ack.destroy();
+}
+
+#[test]
+fn pools_can_be_listed_in_the_cluster_as_json_text_with_a_password_inside() {
+    let ack = Ack::new("listed");
+    let properties = "      CloudMonitorFlags: true\n      NodePools: [{ScalingGroup: !MergeMap [!Ref Group2, {VSwitchIds: !Ref Switches}], Count: 1}]\n      Tags:";
+    let template = EXAMPLE
+        .replace("      Tags:", properties)
+        .replace("Parameters:", "Parameters:\n  Group2: {Type: Json}");
+    let group = json!({"InstanceTypes": ["ecs.g7.large"], "LoginPassword": "Inside-canary7", "Platform": "AliyunLinux"});
+    let status = ack.deploy(&ack.template(&template, json!({"Group2": group.to_string()})));
+    assert_contains(status.notes.join("\n"), "no workers of its own for CloudMonitorFlags");
+    assert_contains(
+        ack.cloud.gateway("passwords", json!({"cluster": ack.physical_id("Cluster")})),
+        "Inside-canary7",
+    );
+    assert!(ack.physical_id("Cluster/pool-0").starts_with("np"));
+    ack.cloud.assert_kept_secret("Inside-canary7");
     ack.destroy();
 }
 

@@ -6,7 +6,6 @@ mod spec;
 mod trouble;
 
 use serde_json::{Value, json};
-use stackdrop_local::ALIBABA_KEY;
 
 use crate::harness::*;
 
@@ -29,10 +28,6 @@ impl std::ops::Deref for Ack {
 impl Ack {
     fn new(stack: &str) -> Self {
         let scene = Scene::without_region(Cloud::shared(), stack);
-        scene
-            .cloud
-            .run_in(scene.folder.path(), &["secret", "put", stack, "alibaba"], ALIBABA_KEY)
-            .exits(0);
         Self { scene, region: format!("cn-{stack}") }
     }
 

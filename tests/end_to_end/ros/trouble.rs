@@ -78,12 +78,21 @@ fn what_is_already_missing_counts_as_deleted_and_a_new_vpc_without_nat_gets_a_no
 }
 
 #[test]
-fn without_a_key_the_message_says_where_it_goes() {
-    let scene = Scene::without_region(Cloud::shared(), "keyless");
-    let settings =
-        settings(json!({"region": "cn-keyless", "parameters": {"Password": "Ordinary-0ne"}}));
-    scene
-        .upload(&(EXAMPLE.to_owned() + &file([&settings])))
-        .ends(Rejected, StackState::Empty)
-        .says("Alibaba Cloud's key goes in stackdrop/alibaba");
+fn a_stacks_own_key_comes_first_and_a_bad_one_is_explained() {
+    let cases = [
+        ("garbled", "Key-canary7", "must be {\"accessKeyId\""),
+        (
+            "unknown",
+            r#"{"accessKeyId": "a", "accessKeySecret": "Key-canary7"}"#,
+            "InvalidAccessKeyId",
+        ),
+    ];
+    for (stack, key, message) in cases {
+        let ack = Ack::new(stack);
+        ack.cloud.run_in(ack.folder.path(), &["secret", "put", stack, "alibaba"], key).exits(0);
+        ack.upload(&ack.template(EXAMPLE, json!({})))
+            .ends(Rejected, StackState::Empty)
+            .says(message);
+    }
+    Cloud::shared().assert_kept_secret("Key-canary7");
 }

@@ -134,7 +134,6 @@ spec:
     ramDiskId: «|ari-12345678»
     iamInstanceProfile: «|{nameRef: {name: STACK-one}}»
     vpcSecurityGroupIdRefs: «|[{name: one}]»
-    securityGroupNames: «|[default]»
     networkInterfaces: «|[{associatePublicIpAddress: "true", subnetIdRef: {name: a}}]»
     blockDeviceMappings: «|[{deviceName: /dev/sda1, ebs: {volumeSize: 20, encrypted: "true"}}]»
     tagSpecifications: «|[{resourceType: instance, tags: {Name: host}}]»
@@ -221,3 +220,12 @@ spec:
       launchTemplate:
         launchTemplateSpecification: {launchTemplateIdRef: {name: one}}
         override: [{instanceType: «t3.micro|t3.small»}]
+---
+apiVersion: ec2.aws.upbound.io/v1beta1
+kind: LaunchTemplate
+metadata: {name: by-name}
+spec:
+  forProvider:
+    region: REGION
+    instanceType: t3.micro
+    securityGroupNames: «|[default]»

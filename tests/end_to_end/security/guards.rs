@@ -6,7 +6,7 @@ use stackdrop_model::status::{DriftState, Outcome::*, StackState};
 use crate::harness::*;
 
 fn allowing(action: &str, resource: &str) -> Value {
-    json!({"Statement": [{"Effect": "Allow", "Action": action, "Resource": resource}]})
+    json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": action, "Resource": resource}]})
         .to_string()
         .into()
 }
@@ -42,7 +42,7 @@ fn no_file_touches_what_stackdrop_is_made_of() {
         scene.role("own").external("Stackdrop-StepFunctionRole-1"),
         scene.manifest("iam/RolePolicyAttachment", "a", json!({"role": "stackdrop-IntakeFunctionRole-1", "policyArn": "arn:aws:iam::aws:policy/ReadOnlyAccess"})),
         scene.manifest("s3/BucketVersioning", "v", json!({"bucket": BUCKET, "versioningConfiguration": {"status": "Suspended"}})),
-        scene.manifest("dynamodb/Table", "t", json!({})).external("stackdrop"),
+        scene.manifest("dynamodb/Table", "t", json!({"hashKey": "pk", "billingMode": "PAY_PER_REQUEST", "attribute": [{"name": "pk", "type": "S"}]})).external("stackdrop"),
         scene.manifest("sqs/Queue", "q", json!({})).external("https://sqs.us-east-1.amazonaws.com/123456789012/stackdrop-StepQueue-1"),
     ] {
         let answer = scene.upload(&file([&manifest])).ends(Rejected, StackState::Empty);
@@ -65,7 +65,7 @@ fn risky_access_waits_and_says_why() {
     let policy = |document| {
         scene.manifest("iam/RolePolicy", "p", json!({"roleRef": role, "policy": document}))
     };
-    let open = json!({"Statement": [{"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": "arn:aws:s3:::risky-files/*"}]});
+    let open = json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": "arn:aws:s3:::risky-files/*"}]});
     let cases = [
         (trusting(json!({"AWS": "arn:aws:iam::999999999999:root"})), "trusts the account 999999999999"),
         (trusting(json!({"AWS": "*"})), "trusts everyone"),

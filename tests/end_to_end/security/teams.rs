@@ -60,6 +60,14 @@ fn a_team_has_its_own_roles_configs_companions_and_requests() {
         red.file("a", json!({}), json!({"management": {"bootstrapScript": "../blue/boot.sh"}}));
     red.upload(&borrowing).ends(Rejected, StackState::Empty).says("must stay under stacks/red/");
 
+    let values =
+        settings(json!({"region": "cn-hangzhou", "parameters": {"Password": "Ordinary-0ne"}}));
+    let template =
+        include_str!("../../../events/examples/ack-cluster.yaml").to_owned() + &file([&values]);
+    red.upload(&template)
+        .ends(Rejected, StackState::Empty)
+        .says("key goes in stackdrop/red=2Fapp/alibaba");
+
     let detail = json!({"stack": "blue/net", "requestId": "across"}).to_string();
     cloud.put_event(&json!({"EventBusName": "stackdrop", "Source": "stackdrop.request.red", "DetailType": "Pause Requested", "Detail": detail}));
     eventually(|| {

@@ -83,13 +83,6 @@ fn dump() {
     }
     manifests.upload(&file([&service.vpc("v")]));
     cloud
-        .run_in(
-            service.folder.path(),
-            &["secret", "put", "cluster", "alibaba"],
-            stackdrop_local::ALIBABA_KEY,
-        )
-        .exits(0);
-    cloud
         .run(&[
             "apply",
             "events/examples/ack-cluster.yaml",

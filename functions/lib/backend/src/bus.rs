@@ -6,11 +6,11 @@ use aws_sdk_eventbridge::Client;
 use aws_sdk_eventbridge::types::PutEventsRequestEntry;
 use serde::Serialize;
 use stackdrop_engine::intake::{Command, Detail};
-use stackdrop_engine::ports::{Event, Events};
+use stackdrop_engine::ports::{Clock, Event, Events};
 use stackdrop_engine::{Error, Result};
 use stackdrop_model::value::{to_fields, to_json};
 
-use crate::unavailable;
+use crate::{SystemClock, metrics, unavailable};
 
 pub const REQUEST_SOURCE: &str = "stackdrop.request";
 
@@ -66,6 +66,10 @@ impl Bus {
 #[async_trait]
 impl Events for Bus {
     async fn publish(&self, events: Vec<Event>) -> Result<()> {
+        events
+            .iter()
+            .filter_map(|event| metrics::line_for(event, SystemClock.now()))
+            .for_each(|line| println!("{line}"));
         self.put(
             events
                 .iter()

@@ -4,6 +4,7 @@ mod bucket;
 mod bus;
 mod clouds;
 mod installation;
+mod metrics;
 mod queues;
 mod table;
 mod teams;

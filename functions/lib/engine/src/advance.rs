@@ -7,6 +7,8 @@ use stackdrop_model::pass::Phase;
 use stackdrop_model::status::{Outcome, RequestKind, StackState};
 use stackdrop_model::{ResourceId, StackName};
 
+use tracing::Instrument;
+
 use crate::head::{Draft, Intent, Request};
 use crate::ports::Message;
 use crate::{Engine, Error, Result};
@@ -23,7 +25,7 @@ pub(crate) enum Moved {
 
 impl Engine {
     pub(crate) async fn advance(&self, stack: &StackName) -> Result<()> {
-        self.keep_moving(stack, true).await
+        self.keep_moving(stack, true).instrument(tracing::info_span!("advance", %stack)).await
     }
 
     /// For the step function, which plans nothing.

@@ -178,6 +178,9 @@ pub struct Head {
     pub run: Option<Run>,
     /// The last run, if it did not end well. `retry` starts from it.
     pub unfinished: Option<Run>,
+    /// The last run that had anything to do, and its first passes, for reports.
+    #[serde(default)]
+    pub last_passes: (RunId, Vec<String>),
     pub shown_plan: Option<ShownPlan>,
     /// The companions that the last upload looked for, and their versions, if it was rejected.
     pub sought: BTreeMap<String, Option<String>>,

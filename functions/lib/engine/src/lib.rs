@@ -12,6 +12,7 @@
 mod advance;
 mod blobs;
 pub mod cloud;
+pub mod dossier;
 mod drift;
 mod export;
 pub mod head;

@@ -95,7 +95,7 @@ impl Engine {
 
     async fn waits(&self, head: &Head) -> Result<Waits> {
         let Some(run) = &head.run else { return Ok(Waits::new()) };
-        let (pass, items) = self.pass_and_items(&head.stack, run).await?;
+        let (pass, items) = self.pass_and_items(&head.stack, &run.pass).await?;
         let tasks = pass
             .steps
             .iter()

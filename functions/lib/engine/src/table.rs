@@ -21,6 +21,7 @@ pub const GUESTS: &str = "guests";
 /// Holds the item that every plan which adopts must write.
 pub const ADOPTIONS: &str = "adoptions";
 pub const RECORD_PREFIX: &str = "resource#";
+pub const REVISION_PREFIX: &str = "revision#";
 
 impl Key {
     pub fn new(partition: impl Into<String>, sort: impl ToString) -> Self {
@@ -36,7 +37,7 @@ impl Key {
     }
 
     pub fn revision(stack: &StackName, revision: u32) -> Self {
-        Self::new(stack_partition(stack), format!("revision#{revision:010}"))
+        Self::new(stack_partition(stack), format!("{REVISION_PREFIX}{revision:010}"))
     }
 
     /// Marks a request as taken, for longer than the head remembers it.

@@ -11,11 +11,22 @@ use crate::yaml::{Content, Node};
 
 /// Collects the errors of one file.
 #[derive(Default)]
-pub struct Report(Mutex<Vec<Diagnostic>>);
+pub struct Report {
+    errors: Mutex<Vec<Diagnostic>>,
+    /// The path of each field that is asked for, if those are being noted.
+    fields: Option<Mutex<Vec<String>>>,
+}
 
 impl Report {
+    pub fn noting_fields() -> Self {
+        Self { fields: Some(Mutex::default()), ..Self::default() }
+    }
+
+    pub fn into_fields(self) -> Vec<String> {
+        self.fields.and_then(|fields| fields.into_inner().ok()).unwrap_or_default()
+    }
     fn errors(&self) -> MutexGuard<'_, Vec<Diagnostic>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.errors.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn add(&self, error: Diagnostic) {
@@ -206,6 +217,9 @@ impl<'a> Field<'a> {
     /// The named fields of a map. Any other is an error, so no field goes unread.
     pub fn fields<const N: usize>(&self, names: [&str; N]) -> [Self; N] {
         let mut fields = names.map(|name| self.child(name, None, self.at));
+        if let Some(Ok(mut noted)) = self.report.fields.as_ref().map(Mutex::lock) {
+            noted.extend(fields.iter().map(|field| field.path.clone()));
+        }
         let mut meant = Vec::new();
         for (key, field) in self.entries() {
             if let Some(index) = names.iter().position(|name| *name == key) {

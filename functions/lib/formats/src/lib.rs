@@ -4,6 +4,7 @@
 mod crossplane;
 mod field;
 mod guards;
+mod json_schema;
 pub mod local;
 pub mod lookup;
 mod management;
@@ -22,6 +23,7 @@ use stackdrop_model::{Blueprint, Catalog, StackName};
 
 pub use crate::crossplane::supported;
 use crate::field::Report;
+pub use crate::json_schema::json_schema;
 use crate::lookup::{AlibabaLookup, Lookup};
 use crate::stack_file::{Contents, StackFile};
 pub use crate::yaml::{decode, text_at};

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use granit_parser::{Event, Marker, Parser, ScalarStyle, Tag};
+use serde_json::Value;
 use stackdrop_engine::reader::oversize;
 use stackdrop_model::{Diagnostic, Position};
 
@@ -44,12 +45,15 @@ pub struct Entry {
 }
 
 impl Node {
-    /// Where a scalar with this text is, at any depth.
-    pub fn position_of(&self, text: &str) -> Option<Position> {
+    /// Where a scalar with this text is, at any depth. If it is inside JSON text, also its pointer there.
+    pub fn place_of(&self, text: &str) -> Option<(Position, Option<String>)> {
         match &self.content {
-            Content::Scalar(own) => (**own == *text).then_some(self.at),
-            Content::List(items) => items.iter().find_map(|item| item.position_of(text)),
-            Content::Map(entries) => entries.iter().find_map(|entry| entry.value.position_of(text)),
+            Content::Scalar(own) if **own == *text => Some((self.at, None)),
+            Content::Scalar(own) => {
+                Some((self.at, Some(pointer_to(text, &serde_json::from_str(own).ok()?)?)))
+            }
+            Content::List(items) => items.iter().find_map(|item| item.place_of(text)),
+            Content::Map(entries) => entries.iter().find_map(|entry| entry.value.place_of(text)),
             Content::Null => None,
         }
     }
@@ -59,6 +63,21 @@ impl Node {
             Content::Map(entries) => entries.iter().find(|entry| &*entry.key == key),
             _ => None,
         }
+    }
+}
+
+fn pointer_to(text: &str, json: &Value) -> Option<String> {
+    let through = |(key, inner): (String, &Value)| {
+        Some(format!("/{}{}", key.replace('~', "~0").replace('/', "~1"), pointer_to(text, inner)?))
+    };
+    match json {
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| (index.to_string(), item))
+            .find_map(through),
+        Value::Object(map) => map.iter().map(|(key, inner)| (key.clone(), inner)).find_map(through),
+        scalar => (scalar == text).then(String::new),
     }
 }
 
@@ -270,8 +289,8 @@ fn entries(children: Vec<Node>, report: &Report) -> Vec<Entry> {
     entries
 }
 
-/// The scalar that starts at a position.
-pub fn text_at(bytes: &[u8], at: Position) -> Option<String> {
+/// The text at a place that `place_of` gave.
+pub fn text_at(bytes: &[u8], at: Position, pointer: Option<&str>) -> Option<String> {
     fn search(node: &Node, at: Position) -> Option<String> {
         match &node.content {
             Content::Scalar(text) if node.at == at => Some(text.to_string()),
@@ -280,5 +299,8 @@ pub fn text_at(bytes: &[u8], at: Position) -> Option<String> {
             Content::Scalar(_) | Content::Null => None,
         }
     }
-    parse(bytes, &Report::default())?.iter().find_map(|document| search(document, at))
+    let text =
+        parse(bytes, &Report::default())?.iter().find_map(|document| search(document, at))?;
+    let Some(pointer) = pointer else { return Some(text) };
+    serde_json::from_str::<Value>(&text).ok()?.pointer(pointer)?.as_str().map(str::to_owned)
 }

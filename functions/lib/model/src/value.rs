@@ -24,8 +24,14 @@ pub const UNKNOWN: &str = "(known after apply)";
 pub enum SecretRef {
     /// In Secrets Manager. The version is there so that a new value is a change.
     Stored { name: String, version: Option<String> },
-    /// In an uploaded file.
-    Written { key: String, version: String, at: Position },
+    /// In an uploaded file. With a pointer, it is inside the JSON text that is there.
+    Written {
+        key: String,
+        version: String,
+        at: Position,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pointer: Option<String>,
+    },
 }
 
 /// An output of another resource. Every resource has the output `id`.

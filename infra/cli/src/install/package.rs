@@ -10,6 +10,7 @@ use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
 const ENTRY: &str = "bootstrap";
+const SHIPPED: &str = "stackdrop-functions.zip";
 const LARGEST_UNZIPPED: usize = 250 * 1024 * 1024;
 /// What `provided.al2023` has.
 const NEWEST_GLIBC: (u32, u32) = (2, 34);
@@ -22,7 +23,10 @@ pub struct Package {
 
 impl Package {
     pub fn build(given: Option<&Path>, runs_here: bool) -> Result<Self> {
+        // A release archive has it, since its own executable may be for another system.
+        let shipped = std::env::current_exe()?.with_file_name(SHIPPED);
         let given = given
+            .or(Some(shipped.as_path()).filter(|path| !runs_here && path.exists()))
             .map(|path| std::fs::read(path).with_context(|| format!("reading {}", path.display())))
             .transpose()?;
         let executable = match &given {

@@ -39,7 +39,7 @@ def subnet(call: Call) -> Json:
 
 @mend("ec2", "DeleteSecurityGroup")
 def security_group(call: Call) -> Json:
-    if group := call.params.get("GroupId"):
+    if (group := call.params.get("GroupId")) and call.find("SecurityGroups", "group-id", group):
         refuse_if(call.find("Instances", "instance.group-id", group), group)
         refuse_if(call.find("NetworkInterfaces", "group-id", group), group)
         held = [each for found in all_databases(call) for each in found["VpcSecurityGroups"]]

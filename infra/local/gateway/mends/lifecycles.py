@@ -52,6 +52,8 @@ def describe_nats(call: Call) -> Json:
     reply = call.proceed()
     for nat in reply["NatGateways"]:
         nat_id = nat["NatGatewayId"]
+        nat["AvailabilityMode"] = "zonal"
+        nat["ConnectivityType"] = nat.get("ConnectivityType") or "public"
         if nat_id in LEAVING:
             nat["State"] = "deleting"
         elif is_pending(nat_id):

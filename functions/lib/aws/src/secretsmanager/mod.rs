@@ -52,9 +52,9 @@ pub async fn reveal(aws: &Aws, secret: &SecretRef) -> Result<String> {
                 .and_then(|reply| reply.secret_string)
                 .ok_or_else(|| format!("there is no secret {name}"))
         }
-        SecretRef::Written { key, version, at } => {
+        SecretRef::Written { key, version, at, pointer } => {
             let bytes = crate::s3::object::fetch(&home, &aws.home.bucket, key, version).await?;
-            stackdrop_formats::text_at(&bytes, *at)
+            stackdrop_formats::text_at(&bytes, *at, pointer.as_deref())
                 .ok_or_else(|| format!("{key} has no value at line {}", at.line))
         }
     };

@@ -16,15 +16,15 @@ use crate::table::{Versioned, pass_partition};
 use crate::{Engine, Result};
 
 impl Engine {
-    /// The current pass, and the item of each of its steps.
+    /// A pass, and the item of each of its steps.
     pub(crate) async fn pass_and_items(
         &self,
         stack: &StackName,
-        run: &Run,
+        hash: &str,
     ) -> Result<(Arc<Pass>, Vec<Versioned<StepItem>>)> {
-        let partition = pass_partition(stack, &run.pass);
+        let partition = pass_partition(stack, hash);
         let (pass, stored) = futures::try_join!(
-            self.blob::<Pass>(stack, &run.pass),
+            self.blob::<Pass>(stack, hash),
             self.ports.store.query(&partition, "")
         )?;
         let mut items = vec![Versioned::<StepItem>::default(); pass.steps.len()];
@@ -39,7 +39,7 @@ impl Engine {
 
     pub(crate) async fn drive(&self, mut draft: Draft, run: &Run) -> Result<Moved> {
         let stack = draft.head.stack.clone();
-        let (pass, items) = self.pass_and_items(&stack, run).await?;
+        let (pass, items) = self.pass_and_items(&stack, &run.pass).await?;
         let step_id = |number| StepId { stack: stack.clone(), pass: run.pass.clone(), number };
         let failures: Vec<Failure> = pass
             .steps

@@ -16,6 +16,8 @@ use crate::head::{Announcement, Draft, Intent, Run, Watch};
 use crate::ports::{Key, Write};
 use crate::{Engine, Error, Result};
 
+const MOST_REPORTED: usize = 6;
+
 fn minutes(count: u32) -> Duration {
     Duration::from_secs(u64::from(count) * 60)
 }
@@ -153,6 +155,13 @@ impl Engine {
             let pass = pass.map_err(Error::Corrupt)?;
             if !pass.steps.is_empty() {
                 run.pass = self.put_blob(&stack, pass).await?;
+                let last = &mut draft.head.last_passes;
+                if run.request.is_some() && last.0 != run.id {
+                    *last = (run.id.clone(), Vec::new());
+                }
+                last.1.extend(
+                    (last.0 == run.id && last.1.len() < MOST_REPORTED).then(|| run.pass.clone()),
+                );
                 draft.head.run = Some(run);
                 return Ok(());
             }

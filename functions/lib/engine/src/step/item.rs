@@ -54,6 +54,9 @@ pub struct StepItem {
     /// How many leases in a row ran out with their holder gone.
     pub takeovers: u32,
     pub started_at: Option<Timestamp>,
+    /// When it reached each milestone, for reports.
+    pub existed_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
     pub wake_at: Option<Timestamp>,
     /// When the calls that it has reserved under the rate limit may be made.
     pub turn_at: Option<Timestamp>,

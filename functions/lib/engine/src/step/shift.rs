@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use stackdrop_model::names::fingerprint;
-use stackdrop_model::pass::{Goal, Pass, Phase, Step};
+use stackdrop_model::pass::{Goal, Milestone, Pass, Phase, Step};
 use stackdrop_model::plan::Records;
 use stackdrop_model::record::SETTLING;
 use stackdrop_model::{Record, Timestamp};
@@ -85,6 +85,9 @@ impl<'a> Shift<'a> {
             );
         }
         let now = self.engine.now();
+        let reached = |milestone| self.item.has_reached(milestone).then_some(now);
+        (self.item.existed_at, self.item.ended_at) =
+            (self.item.existed_at.or(reached(Milestone::Exists)), reached(Milestone::Finished));
         writes.push(self.item.write(self.id, self.version, now));
         self.engine.ports.store.write(writes).await?;
         self.version += 1;

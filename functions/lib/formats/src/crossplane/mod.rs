@@ -6,6 +6,7 @@ mod dialects;
 mod facts;
 mod forms;
 mod header;
+mod json_schema;
 mod opsworks;
 mod ordering;
 mod policies;
@@ -20,6 +21,7 @@ use stackdrop_model::{Blueprint, Catalog, StackName};
 
 use self::builder::Builder;
 use self::facts::Facts;
+pub use self::json_schema::json_schema;
 pub use self::sorting::{is_secret, items_of};
 pub use self::supported::supported;
 use crate::Formats;

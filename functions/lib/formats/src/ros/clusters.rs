@@ -12,6 +12,16 @@ use crate::field::Field;
 
 pub const CLUSTER: &str = "ALIYUN::CS::ManagedKubernetesCluster";
 pub const POOL: &str = "ALIYUN::CS::ClusterNodePool";
+const FOR_WORKERS: [&str; 8] = [
+    "CloudMonitorFlags",
+    "ImageType",
+    "NodeNameMode",
+    "NumOfNodes",
+    "Platform",
+    "Runtime",
+    "Taint",
+    "UserData",
+];
 const LOGINS: [&str; 2] = ["LoginPassword", "KeyPair"];
 
 pub fn kubeconfig_secret(stack: &StackName, cluster: &str, is_private: bool) -> String {
@@ -214,17 +224,23 @@ impl Builder<'_, '_> {
 
     fn remark(&mut self, id: &ResourceId, cluster: &Fields) {
         let is = |name: &str, value: bool| cluster.get(name) == Some(&value.into());
-        let asks_for_nodes =
-            cluster.get("NumOfNodes").and_then(integer).is_some_and(|count| count > 0);
+        let is_for_workers = |(name, value): &(&String, &Value)| {
+            (name.starts_with("Worker") || FOR_WORKERS.contains(&name.as_str()))
+                && **value != 0
+                && **value != false
+        };
+        let idle =
+            Vec::from_iter(cluster.iter().filter(is_for_workers).map(|(name, _)| name.as_str()))
+                .join(", ");
+        let without_workers = format!(
+            "it has no WorkerInstanceTypes, and so no workers of its own for {idle} to apply to"
+        );
         let remarks = [
             (
                 is("SnatEntry", false) && self.target(cluster.get("VpcId")).is_some(),
                 "SnatEntry is false and its VPC is new, so its workers have no way to the internet and may never join",
             ),
-            (
-                asks_for_nodes && !cluster.contains_key("WorkerInstanceTypes"),
-                "NumOfNodes has no effect without WorkerInstanceTypes",
-            ),
+            (!idle.is_empty() && !cluster.contains_key("WorkerInstanceTypes"), &without_workers),
             (
                 cluster.contains_key("WorkerDataDisks") && !is("WorkerDataDisk", true),
                 "WorkerDataDisks has no effect unless WorkerDataDisk is true",

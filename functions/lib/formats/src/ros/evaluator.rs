@@ -327,7 +327,11 @@ impl<'a, 'f> Evaluator<'a, 'f> {
                 return Ok(unknown());
             }
         }
-        self.apply("Fn::Join", json!(["", parts]), at)
+        parts.retain(|part| part != "");
+        match &parts[..] {
+            [whole] if as_secret(whole).is_some() => Ok(whole.clone()),
+            _ => self.apply("Fn::Join", json!(["", parts]), at),
+        }
     }
 }
 

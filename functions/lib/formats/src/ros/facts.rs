@@ -77,7 +77,12 @@ impl<'a> Facts<'a> {
     }
 
     /// Where a secret is, given its text in the file. `label` names it from one revision to the next.
-    pub fn secret(&mut self, text: &str, at: Position, label: &str) -> SecretRef {
+    pub fn secret(
+        &mut self,
+        text: &str,
+        (at, pointer): (Position, Option<String>),
+        label: &str,
+    ) -> SecretRef {
         if let Some(short) = secret_name(text) {
             let (stack, name) = (self.stack, self.stack.secret(short));
             let versions = self.ask(Question::Secret(name.clone()), at);
@@ -99,7 +104,7 @@ impl<'a> Facts<'a> {
                 .is_some_and(|yes| !yes.is_empty())
         });
         let Source { key, version } = self.source.clone();
-        let place = unchanged.unwrap_or(SecretRef::Written { key, version, at });
+        let place = unchanged.unwrap_or(SecretRef::Written { key, version, at, pointer });
         self.pins.insert(pin, to_json(&place));
         place
     }

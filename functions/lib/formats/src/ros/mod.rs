@@ -4,6 +4,7 @@ mod clusters;
 mod data;
 mod evaluator;
 mod facts;
+mod json_schema;
 mod names;
 mod parameters;
 mod properties;
@@ -18,6 +19,7 @@ use stackdrop_model::{Blueprint, Catalog, StackName};
 use self::evaluator::Evaluator;
 use self::facts::Facts;
 
+pub use self::json_schema::json_schema;
 use self::names::Names;
 use self::resources::Builder;
 use crate::Formats;

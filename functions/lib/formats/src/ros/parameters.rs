@@ -253,7 +253,7 @@ impl Template<'_> {
             let is_secret =
                 secrets.contains(name) || value.as_str().and_then(secret_name).is_some();
             Some(if is_secret && !is_blank(&value) && !is_unknown(&value) {
-                secret(&facts.secret(&plain(&value), at, name))
+                secret(&facts.secret(&plain(&value), (at, None), name))
             } else {
                 value
             })

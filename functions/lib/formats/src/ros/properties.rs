@@ -5,7 +5,7 @@ use stackdrop_model::diagnostic::nearest;
 use stackdrop_model::functions::{integer, plain};
 use stackdrop_model::shape::Member;
 use stackdrop_model::value::{Expression, UNKNOWN, expression, from_users_json, is_reserved, join};
-use stackdrop_model::{Fields, Position, Shape};
+use stackdrop_model::{Fields, Shape};
 
 use super::data::{as_secret, boolean, holds, is_blank, is_later, is_unknown};
 use super::facts::Facts;
@@ -15,7 +15,7 @@ use crate::yaml::Node;
 /// Alibaba Cloud takes 20, and two of those are ours.
 const MOST_TAGS: usize = 18;
 /// The reader sets these.
-const OURS: [&str; 2] = ["ListsNodes", "HoldsNodes"];
+pub const OURS: [&str; 2] = ["ListsNodes", "HoldsNodes"];
 pub const SECRETS_STAY_OUT: &str = "a secret can be given only as LoginPassword, and whole, since other properties are stored and shown";
 
 pub struct Typing<'a, 'f> {
@@ -152,13 +152,11 @@ impl Typing<'_, '_> {
     }
 
     fn secret(&mut self, value: &Value, place: &Field) -> Option<Value> {
-        let written = |text: &str| -> Option<Position> {
-            self.documents.iter().flatten().find_map(|document| document.position_of(text))
-        };
         let reference = as_secret(value).or_else(|| {
-            Some(plain(value)).and_then(|text| Some((written(&text)?, text))).map(|(at, text)| {
-                self.facts.secret(&text, at, &format!("{} {}", self.id, place.path))
-            })
+            let text = plain(value);
+            let written =
+                self.documents.iter().flatten().find_map(|document| document.place_of(&text))?;
+            Some(self.facts.secret(&text, written, &format!("{} {}", self.id, place.path)))
         });
         reference.map(|reference| json!(reference)).or_else(|| {
             self.refuse(place, "a password must be written whole, or be a parameter of its own")

@@ -176,10 +176,13 @@ impl Writer<'_> {
 
     /// What is declared, and those of our own choices in which Terraform's default would make another resource.
     fn fields(&self, id: &ResourceId, resource: &Resource, schema: &Schema) -> Fields {
-        let chosen = self.records.get(id).map_or_else(
+        let mut chosen = self.records.get(id).map_or_else(
             || schema.canonical(with_unknowns(&resource.fields)).unwrap_or_default(),
             |record| record.applied.clone(),
         );
+        // A group's description cannot change, and ours is chosen as it is made.
+        let read = self.records.get(id).and_then(|record| record.seen.get("description"));
+        chosen.extend(read.map(|description| ("description".into(), description.clone())));
         let matters = |name: &str, value: &Value| {
             (value.is_string() || *value == true)
                 && (covers(schema.replaces, name) || name == "description")

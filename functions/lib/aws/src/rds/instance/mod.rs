@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use aws_sdk_rds::types::CloudwatchLogsExportConfiguration;
 
-use self::read::{SIZE, describe, live, major_parts};
+use self::read::{SIZE, describe, live};
 use super::{WRITES, tag_list};
 use crate::kind::*;
 use crate::secretsmanager::reveal;
@@ -326,23 +326,10 @@ impl Kind<Aws> for Database {
         } else {
             None
         };
-        // Storage and the engine go only forward, and the groups that are an engine's stay with it.
-        let actual = |name: &str| update.outputs.get(name);
-        let size = actual(SIZE).and_then(|size| size.parse().ok()).max(spec.allocated_storage);
-        let major = |version: &String| {
-            version
-                .split('.')
-                .take(major_parts(update.live.engine.as_deref()))
-                .filter_map(|part| part.parse::<u32>().ok())
-                .collect::<Vec<_>>()
-        };
-        let is_past = actual("engineVersionActual")
-            .zip(spec.engine_version.as_ref())
-            .is_some_and(|(running, wanted)| major(running) > major(wanted));
-        let sends = |fields: &[&str]| {
-            update.touches(fields)
-                && !(is_past && ["parameterGroupName", "optionGroupName"].contains(&fields[0]))
-        };
+        // Storage only grows.
+        let size =
+            update.outputs.get(SIZE).and_then(|size| size.parse().ok()).max(spec.allocated_storage);
+        let sends = |fields: &[&str]| update.touches(fields);
         let reshapes =
             update.touches(&["allocatedStorage", "storageType", "iops", "storageThroughput"]);
         // Provisioned IOPS must be repeated with a new size.

@@ -12,11 +12,6 @@ const AT_REST: [&str; 4] = ["available", "stopped", "storage-full", "storage-opt
 /// The output that gives the storage as it is, however far it has grown by itself.
 pub const SIZE: &str = "allocatedStorageActual";
 
-/// How many of a version's numbers make its major version.
-pub fn major_parts(engine: Option<&str>) -> usize {
-    if engine == Some("postgres") { 1 } else { 2 }
-}
-
 pub async fn describe(aws: &Aws, filter: &str, values: Vec<String>) -> Result<Vec<DbInstance>> {
     let pages = each(values.chunks(100), |values| async move {
         let filter = Filter::builder().name(filter).set_values(Some(values.to_vec())).build();
@@ -121,7 +116,14 @@ fn allow_for(declared: &Database, live: &mut Database) {
         Vec::from_iter(version.split('.').filter_map(|part| part.parse::<u32>().ok()))
     };
     let (asked, got) = (numbers(wanted), numbers(running));
-    let major = major_parts(live.engine.as_deref());
+    let major = if live.engine.as_deref() == Some("postgres") { 1 } else { 2 };
+    // An engine never goes back, and these groups belong to its major version.
+    if got.get(..major) > asked.get(..major) && asked.len() >= major {
+        live.option_group_name =
+            declared.option_group_name.clone().or(live.option_group_name.take());
+        live.parameter_group_name =
+            declared.parameter_group_name.clone().or(live.parameter_group_name.take());
+    }
     let is_later_minor = declared.auto_minor_version_upgrade == Some(true)
         && got > asked
         && got.get(..major) == asked.get(..major);

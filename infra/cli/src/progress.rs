@@ -1,0 +1,101 @@
+//! What a run is doing: a line for each change of state, and in a terminal a live list under them.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use stackdrop_model::status::{ResourceState, Status};
+
+use crate::terminal::{Footer, Tone};
+
+const MOST_LIVE_ROWS: usize = 12;
+
+/// A resource's id and physical id. A replacement has two for a while.
+type Key = (String, Option<String>);
+
+pub struct Progress {
+    started: Instant,
+    seen: BTreeMap<Key, ResourceState>,
+    /// When each id that is being worked on was first seen to be.
+    busy_since: BTreeMap<String, Instant>,
+    footer: Footer,
+}
+
+fn states(status: &Status) -> BTreeMap<Key, ResourceState> {
+    status
+        .resources
+        .iter()
+        .map(|resource| ((resource.id.to_string(), resource.physical_id.clone()), resource.state))
+        .collect()
+}
+
+fn is_busy(state: ResourceState) -> bool {
+    matches!(state, ResourceState::Creating | ResourceState::Updating | ResourceState::Deleting)
+}
+
+impl Progress {
+    pub fn new(before: &Status) -> Self {
+        Self {
+            started: Instant::now(),
+            seen: states(before),
+            busy_since: BTreeMap::new(),
+            footer: Footer::default(),
+        }
+    }
+
+    pub fn show(&mut self, status: &Status) {
+        let (now, elapsed) = (states(status), self.started.elapsed().as_secs());
+        let removed = self.seen.keys().filter(|key| !now.contains_key(key)).map(|key| (key, None));
+        let changed = now
+            .iter()
+            .filter(|(key, state)| self.seen.get(key) != Some(state))
+            .map(|(key, state)| (key, Some(*state)));
+        for ((id, physical_id), state) in removed.chain(changed) {
+            let tone = match state {
+                Some(state) if is_busy(state) && self.footer.is_live() => continue,
+                Some(ResourceState::Failed | ResourceState::Missing) => Tone::Bad,
+                _ => Tone::Good,
+            };
+            if let Some(physical_id) = physical_id {
+                let state = state.map_or("removed".into(), |state| state.to_string());
+                self.footer.above(tone, format!("{elapsed:>4}s  {state:8}  {id}  {physical_id}"));
+            }
+        }
+        self.seen = now;
+
+        let busy =
+            Vec::from_iter(status.resources.iter().filter(|resource| is_busy(resource.state)));
+        let since = |id: String| {
+            (id.clone(), self.busy_since.get(&id).copied().unwrap_or_else(Instant::now))
+        };
+        self.busy_since = busy.iter().map(|resource| since(resource.id.to_string())).collect();
+        let mut rows = Vec::from_iter(busy.iter().take(MOST_LIVE_ROWS).map(|resource| {
+            let (seconds, waits) = (
+                self.busy_since[resource.id.as_str()].elapsed().as_secs(),
+                resource.waiting_for.as_ref(),
+            );
+            format!(
+                "{seconds:>4}s  {:8}  {}{}",
+                resource.state,
+                resource.id,
+                waits.map(|what| format!("  ({what})")).unwrap_or_default()
+            )
+        }));
+        let pending = status
+            .resources
+            .iter()
+            .filter(|resource| resource.state == ResourceState::Pending)
+            .count();
+        rows.push(format!(
+            "{elapsed:>4}s  {} is {}: {} in progress, {pending} to come",
+            status.stack,
+            status.state,
+            busy.len()
+        ));
+        self.footer.draw(&rows);
+    }
+
+    /// Makes room for other output.
+    pub fn hide(&mut self) {
+        self.footer.draw(&[]);
+    }
+}

@@ -1,0 +1,34 @@
+//! A VPC with 100 groups of 4 rules.
+
+use serde_json::json;
+
+use crate::harness::*;
+use crate::measure::*;
+
+fn manifests(scene: &Scene) -> String {
+    let mut manifests = vec![scene.vpc("main")];
+    for name in (0..100).map(|number| format!("group-{number}")) {
+        manifests.push(scene.manifest(
+            "ec2/SecurityGroup",
+            &name,
+            json!({"vpcIdRef": {"name": "main"}}),
+        ));
+        manifests.extend([22, 80, 443, 5432].map(|port| {
+            let fields = json!({"securityGroupIdRef": {"name": name}, "ipProtocol": "tcp", "fromPort": port, "toPort": port, "cidrIpv4": "10.0.0.0/8"});
+            scene.manifest("ec2/SecurityGroupIngressRule", &format!("{name}-{port}"), fields)
+        }));
+    }
+    file(&manifests)
+}
+
+pub fn life() {
+    let (scene, other) = (Scene::new("benchmark-groups"), Scene::new("compared-groups"));
+    let terraform = &Terraform::init(other.cloud, export(&other, &manifests(&other)));
+    as_in_aws(&scene);
+    as_in_aws(&other);
+    heading();
+    ours(&scene, "Create 501 resources", None, || drop(scene.deploy(&manifests(&scene))));
+    ours(&scene, "Check those for drift", None, || scene.assert_in_sync());
+    theirs(&other, terraform, "Create 501 resources", None, &[APPLY]);
+    theirs(&other, terraform, "Check those for drift", None, &[CHECK]);
+}
