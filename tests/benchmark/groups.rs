@@ -28,6 +28,7 @@ pub fn life() {
     as_in_aws(&other);
     heading();
     ours(&scene, "Create 501 resources", None, || drop(scene.deploy(&manifests(&scene))));
+    report(&scene, "groups");
     ours(&scene, "Check those for drift", None, || scene.assert_in_sync());
     theirs(&other, terraform, "Create 501 resources", None, &[APPLY]);
     theirs(&other, terraform, "Check those for drift", None, &[CHECK]);

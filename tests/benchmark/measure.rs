@@ -81,7 +81,7 @@ fn row(
         .count();
     let (floor, bill) = (
         floor.map(|floor| format!("{floor:.0}")).unwrap_or_default(),
-        bill.map(|bill| format!("${bill:.4}")).unwrap_or_default(),
+        bill.map(|bill| format!("${bill:.5}")).unwrap_or_default(),
     );
     let Process { seconds, cpu, peak } = used;
     println!(
@@ -143,6 +143,12 @@ pub fn theirs(
         peak: a.peak.max(b.peak),
     });
     row(work, "Terraform", floor, &total.unwrap(), &calls, None);
+}
+
+/// Leaves a report in `target/tmp`. Its timeline shows where the last run's time went.
+pub fn report(scene: &Scene, name: &str) {
+    let path = format!("{}/{name}.html", env!("CARGO_TARGET_TMPDIR"));
+    scene.cloud.run(&["report", &scene.stack, "--out", &path]).exits(0);
 }
 
 /// Exports a file over what the scene's Terraform folder holds.

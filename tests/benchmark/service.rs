@@ -33,9 +33,11 @@ pub fn life() {
         || ours(&scene, "Create", floor, || drop(scene.deploy(&file(&scene, "one")))),
         || theirs(&other, terraform, "Create", floor, &[APPLY]),
     );
+    report(&scene, "service");
     ours(&scene, "Check for drift", None, || scene.assert_in_sync());
     theirs(&other, terraform, "Check for drift", None, &[CHECK]);
     ours(&scene, "Change one tag", None, || drop(scene.deploy(&file(&scene, "two"))));
+    report(&scene, "tag");
     export(&other, &file(&other, "two"));
     theirs(&other, terraform, "Change one tag", None, &[APPLY]);
     ours(&scene, "Roll that back", None, || {
@@ -48,6 +50,8 @@ pub fn life() {
         || ours(&scene, "Destroy", floor, || drop(scene.just_destroy())),
         || theirs(&other, terraform, "Destroy", floor, &[DESTROY]),
     );
+
+    report(&scene, "destroy");
 
     // The host's group is made last, once the NAT gateway is ready. Terraform's undo is a destroy.
     [&scene, &other].iter().for_each(|scene| {
@@ -65,4 +69,5 @@ pub fn life() {
         },
         || theirs(&other, terraform, work, floor, &[(APPLY.0, 1), DESTROY]),
     );
+    report(&scene, "undo");
 }

@@ -161,9 +161,9 @@ validator = jsonschema.Draft7Validator(json.load(sys.stdin))
 validator.check_schema(validator.schema)
 texts = [open(path).read() for path in glob.glob('events/examples/**/*.yaml', recursive=True)]
 texts.append('{apiVersion: stackdrop/v1, kind: Settings, spec: {drift: repair, management: {instanceType: t3.large}}}')
-def errors(old, new):
-    return sum(not validator.is_valid(document) for text in texts for document in yaml.safe_load_all(text.replace(old, new)))
-print(json.dumps([errors(old, 'x') for old in ['no change', 'sizeGiB', 'vpcCIDRBlock', 'management:', 'passwordSecretRef', 'ECS::VPC']]))";
+def errors(old):
+    return sum(not validator.is_valid(document) for text in texts for document in yaml.safe_load_all(text.replace(old, 'x' + old)))
+print(json.dumps([errors(old) for old in ['no change', 'sizeGiB', 'vpcCIDRBlock', 'management:', 'passwordSecretRef', 'ECS::VPC']]))";
     let schema = Command::new(env!("CARGO_BIN_EXE_stackdrop"))
         .arg("schema")
         .stdout(Stdio::piped())

@@ -14,12 +14,12 @@ dispatch = lambda_svc._execute_function_dispatch
 
 
 def timed(function: Any, config: Any, *rest: Any) -> Any:
-    """Logs each invocation's memory size and duration, for the gateway's meter."""
+    """Logs each invocation's memory size, duration and output, whatever its trigger."""
     started = time.monotonic()
-    try:
-        return dispatch(function, config, *rest)
-    finally:
-        os.write(1, f"\nINVOKED {config['MemorySize']} {time.monotonic() - started}\n".encode())
+    result = dispatch(function, config, *rest)
+    report = f"INVOKED {config['MemorySize']} {time.monotonic() - started}"
+    os.write(1, f"\n{report}\n{result.get('log', '')}\n".encode())
+    return result
 
 
 lambda_svc._execute_function_dispatch = timed
