@@ -3,6 +3,7 @@
 //! A kind or a field that no sample changes fails the suite.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use serde_json::json;
 use stackdrop_aws::AwsCloud;
@@ -18,10 +19,14 @@ macro_rules! samples {
     ($($name:ident: $($kind:literal)+;)+) => {
         const COVERED: &[&str] = &[$($($kind,)+)+];
         pub const SAMPLES: &[(&str, &str)] = &[$((stringify!($name), include_str!(concat!("samples/", stringify!($name), ".yaml"))),)+];
+        /// Each is lived once, for its own test and for that of the policies.
+        pub static LIVES: [LazyLock<()>; SAMPLES.len()] = [$(
+            LazyLock::new(|| conform(stringify!($name), include_str!(concat!("samples/", stringify!($name), ".yaml")), &[$($kind),+])),
+        )+];
         $(
             #[test]
             fn $name() {
-                conform(stringify!($name), include_str!(concat!("samples/", stringify!($name), ".yaml")), &[$($kind),+]);
+                LazyLock::force(&LIVES[SAMPLES.iter().position(|sample| sample.0 == stringify!($name)).unwrap()]);
             }
         )+
     };
@@ -241,7 +246,6 @@ fn conform(name: &str, sample: &str, kinds: &[&str]) {
         assert!(is_harmless, "deleting {} twice: {again:?}", record.describe());
     }
     scene.assert_nothing_is_left();
-    crate::security::policies::assert_calls_are_allowed(scene.cloud);
 }
 
 fn assert_covered(schema: &Schema, made: &Records, changed: &Records) {

@@ -1,7 +1,6 @@
 //! The emulators do not check what a role may do, so these hold the template's policies to the calls.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
@@ -12,25 +11,19 @@ use crate::installing::template;
 static TEMPLATE: LazyLock<Value> = LazyLock::new(template);
 
 /// IAM's name for a call, where that is not the gateway's.
-const RENAMED: [(&str, &str); 18] = [
+const RENAMED: [(&str, &str); 12] = [
+    ("DeleteBucketEncryption", "PutEncryptionConfiguration"),
+    ("DeleteBucketOwnershipControls", "PutBucketOwnershipControls"),
+    ("DeleteBucketTagging", "PutBucketTagging"),
+    ("GetBucketEncryption", "GetEncryptionConfiguration"),
+    ("GetBucketObject-lock", "GetBucketObjectLockConfiguration"),
+    ("GetBucketPrefix", "ListBucketVersions"),
+    ("GetBucketVersions", "ListBucketVersions"),
     ("HeadBucket", "ListBucket"),
     ("HeadObject", "GetObject"),
-    ("GetBucketVersions", "ListBucketVersions"),
-    ("GetBucketPrefix", "ListBucketVersions"),
-    ("GetBucketEncryption", "GetEncryptionConfiguration"),
     ("PutBucketEncryption", "PutEncryptionConfiguration"),
-    ("DeleteBucketEncryption", "PutEncryptionConfiguration"),
-    ("DeleteBucketTagging", "PutBucketTagging"),
-    ("GetBucketObject-lock", "GetBucketObjectLockConfiguration"),
-    ("DeleteBucketOwnershipControls", "PutBucketOwnershipControls"),
     ("SendMessageBatch", "SendMessage"),
     ("TransactWriteItems", "PutItem"),
-    ("GetObjectLockConfiguration", "GetBucketObjectLockConfiguration"),
-    ("GetPublicAccessBlock", "GetBucketPublicAccessBlock"),
-    ("PutPublicAccessBlock", "PutBucketPublicAccessBlock"),
-    ("ListObjectVersions", "ListBucketVersions"),
-    ("DeleteObject", "DeleteObject"),
-    ("DeleteBucket", "DeleteBucket"),
 ];
 /// Nothing calls these. AWS asks for them when it acts for one of our calls.
 const IMPLIED: [&str; 15] = [
@@ -50,6 +43,8 @@ const IMPLIED: [&str; 15] = [
     "s3:TagResource",
     "sts:AssumeRole",
 ];
+/// The kinds call these only in cases that the samples do not reach.
+const RARE: &[&str] = &[];
 const CHANGING: [&str; 3] = ["ChangeAccessPolicy", "ChangeComputePolicy", "ChangeDataPolicy"];
 
 fn list(value: &Value) -> &[Value] {
@@ -75,9 +70,9 @@ fn policies_of(handler: &str) -> &'static [Value] {
     resources.find(|resource| resource["Properties"]["Handler"] == handler).unwrap()["Properties"]["Policies"].items()
 }
 
-/// Every call that a function has made on this cloud so far is one that its own role allows.
+/// Every call that a function has made on this cloud so far is one that its own role allows. Returns their actions.
 #[track_caller]
-pub fn assert_calls_are_allowed(cloud: &Cloud) {
+pub fn assert_calls_are_allowed(cloud: &Cloud) -> BTreeSet<String> {
     let calls = cloud.gateway("calls", json!({}));
     let made = calls.items().iter().filter(|call| {
         call["caller"] != "" && !["cs", "vpc", "ecs"].contains(&call["service"].text())
@@ -86,53 +81,40 @@ pub fn assert_calls_are_allowed(cloud: &Cloud) {
         made.map(|call| ["caller", "service", "action"].map(|part| call[part].text())),
     );
     assert!(made.iter().any(|[caller, ..]| *caller == "step"));
-    let refused = made.iter().filter(|[caller, service, action]| {
-        let action =
-            RENAMED.iter().find(|(call, _)| call == action).map_or(*action, |(_, name)| name);
+    let action_of = |[_, service, call]: &[&str; 3]| {
+        format!(
+            "{service}:{}",
+            RENAMED.iter().find(|(known, _)| known == call).map_or(*call, |(_, name)| name)
+        )
+    };
+    let refused = made.iter().filter(|call| {
         let allows = |policy: &'static Value| {
             actions(policy["Ref"].as_str().map_or(policy["Statement"].items(), statements))
-                .contains(&format!("{service}:{action}"))
+                .contains(&action_of(call))
         };
-        !policies_of(caller).iter().any(allows)
+        !policies_of(call[0]).iter().any(allows)
     });
     assert_eq!(Vec::from_iter(refused), Vec::<&[&str; 3]>::new());
-}
-
-fn source_under(folder: &Path) -> String {
-    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    paths
-        .map(|path| {
-            if path.is_dir() { source_under(&path) } else { std::fs::read_to_string(path).unwrap() }
-        })
-        .collect()
+    made.iter().map(action_of).collect()
 }
 
 #[test]
-fn the_policies_allow_no_action_that_the_kinds_do_not_call() {
-    let source = source_under(Path::new("functions/lib/aws/src"));
-    let words = BTreeSet::from_iter(
-        source
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .filter(|word| *word == word.to_lowercase())
-            .map(|word| word.replace('_', "")),
-    );
-    let is_called = |action: &str| {
-        let name = action.split_once(':').unwrap().1;
-        let calls = RENAMED
-            .iter()
-            .filter(|(_, renamed)| *renamed == name)
-            .map(|(call, _)| *call)
-            .chain([name]);
-        IMPLIED.contains(&action)
-            || calls.into_iter().any(|call| words.contains(&call.to_lowercase()))
-    };
-    for policy in CHANGING.iter().chain(&["ReadCloudPolicy"]) {
-        assert_eq!(
-            Vec::from_iter(
-                actions(statements(policy)).into_iter().filter(|action| !is_called(action))
-            ),
-            Vec::<String>::new()
-        );
+fn the_policies_allow_the_calls_of_every_kinds_life_and_no_other_action() {
+    let scene = Scene::new("permitted");
+    scene.deploy(&scene.with_everything());
+    scene.deploy(&scene.with(json!({"tags": {"a": "b"}, "dataVolume": {"volumeType": "gp3"}})));
+    scene.destroy();
+    drop(scene);
+    in_parallel(&crate::conformance::LIVES, |life| *LazyLock::force(life));
+    let called = assert_calls_are_allowed(Cloud::shared());
+    let policies = [&CHANGING[..], &["ReadCloudPolicy"]].concat();
+    let mut spare =
+        BTreeSet::from_iter(policies.iter().flat_map(|policy| actions(statements(policy))));
+    spare.retain(|action| {
+        !called.contains(action) && !IMPLIED.iter().chain(RARE).any(|known| known == action)
+    });
+    assert_eq!(spare, BTreeSet::new());
+    for policy in policies {
         assert!(
             json!(statements(policy)).to_string().len() < 6000,
             "IAM takes 6,144 characters in {policy}"

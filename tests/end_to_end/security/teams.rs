@@ -7,6 +7,39 @@ use stackdrop_model::status::{Outcome::*, StackState};
 
 use crate::harness::*;
 
+/// The local cloud has one account, so this shows only which role and boundary are used.
+#[test]
+fn a_team_in_another_account_has_its_boundary_and_its_stacks_do_not_follow_a_move() {
+    let mapping = |account: &str, boundary: Option<&str>| {
+        let role = format!("arn:aws:iam::{account}:role/far");
+        format!("Teams={}", json!({"far": {"role": role, "readRole": role, "boundary": boundary}}))
+    };
+    let boundary = "arn:aws:iam::222222222222:policy/theirs";
+    let cloud = Cloud::installed(&["--parameter", &mapping("222222222222", Some(boundary))]);
+    let install =
+        |teams: String| cloud.run(&["install", "--bucket", BUCKET, "--yes", "--parameter", &teams]);
+    assert_contains(install(mapping("333333333333", None)).exits(1).stderr, "needs `boundary`");
+    let scene = Scene::without_region(&cloud, "far/app");
+    let role = file([&scene
+        .role("app")
+        .field("assumeRolePolicy", trust(json!({"AWS": "222222222222"})).into())]);
+    scene.upload(&role).ends(Done, StackState::Ready);
+    assert_eq!(
+        scene.aws("iam", "GetRole", json!({"RoleName": "app"}))["Role"]["PermissionsBoundary"]["PermissionsBoundaryArn"],
+        boundary
+    );
+    assert_contains(
+        cloud.gateway("calls", json!({"mentions": ["AssumeRole"]})),
+        "222222222222:role/far",
+    );
+
+    install(mapping("333333333333", Some(boundary))).exits(0);
+    scene
+        .upload(&role)
+        .ends(Rejected, StackState::Ready)
+        .says("its team's role is now in 333333333333");
+}
+
 #[test]
 fn a_team_has_its_own_roles_configs_companions_and_requests() {
     let team = |name: &str| json!({"role": format!("arn:aws:iam::123456789012:role/{name}"), "readRole": format!("arn:aws:iam::123456789012:role/{name}-read"), "providerConfigs": [name]});

@@ -56,9 +56,16 @@ fn reserved_name<'a>(resource: &'a Resource, home: &Home) -> Option<&'a str> {
     let is_reserved = |name: &&str| {
         // A queue's URL and an ARN end in the name, and IAM's names have no case.
         let name = name.rsplit('/').next().unwrap_or_default().to_lowercase();
-        name == RESERVED
-            || name.starts_with(&format!("{RESERVED}-"))
-            || (resource.kind.starts_with("s3/") && name == home.bucket)
+        match resource.kind.split('/').next() {
+            Some("s3") => {
+                name == home.bucket
+                    || ["code", "bootstrap"]
+                        .iter()
+                        .any(|own| name.starts_with(&format!("{RESERVED}-{own}-")))
+            }
+            Some("dynamodb") => name == RESERVED,
+            _ => name.starts_with(&format!("{RESERVED}-")),
+        }
     };
     fields
         .iter()
