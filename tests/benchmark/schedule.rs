@@ -46,7 +46,8 @@ pub fn growing() {
         });
         assert_eq!(outcome, Ok(()));
     }
-    for count in [50, 500, 5000] {
+    // The simulation checks every invariant at every write, which at 5,000 would take all the time.
+    for count in [50, 500] {
         let outcome = simulate(1, async |world| {
             let deploy = async {
                 assert_eq!(

@@ -83,4 +83,14 @@ def describe(call: Call) -> Json:
                 del group[name]
         if group.get("MixedInstancesPolicy"):
             group.pop("LaunchTemplate", None)
+        arns = group.get("TargetGroupARNs", [])
+        group["TrafficSources"] = [{"Identifier": arn, "Type": "elbv2"} for arn in arns]
     return reply
+
+
+@mend("autoscaling", "CreateAutoScalingGroup")
+def with_traffic_sources(call: Call) -> Json:
+    """moto knows target groups only by their older field."""
+    if sources := call.params.pop("TrafficSources", None):
+        call.params["TargetGroupARNs"] = [source["Identifier"] for source in sources]
+    return call.proceed()

@@ -36,13 +36,18 @@ def asked_for(call: Call) -> Iterator[tuple[Identity, Json]]:
 
 @mend("ec2", "AuthorizeSecurityGroupEgress", "AuthorizeSecurityGroupIngress")
 def authorize(call: Call) -> Json:
-    """One duplicate, whatever its description, fails the whole call."""
+    """One duplicate, whatever its description, fails the whole call. The reply lists every rule."""
     asked, is_egress = dict(asked_for(call)), call.action.endswith("Egress")
-    for rule in call.find("SecurityGroupRules", "group-id", call.params.get("GroupId", "none")):
-        is_duplicate = rule["IsEgress"] == is_egress and listed_identity(rule) in asked
-        require(not is_duplicate, "InvalidPermission.Duplicate", "The rule already exists.")
+
+    def existing() -> list[Json]:
+        rules = call.find("SecurityGroupRules", "group-id", call.params.get("GroupId", "none"))
+        this_way = [rule for rule in rules if rule["IsEgress"] == is_egress]
+        return [rule for rule in this_way if listed_identity(rule) in asked]
+
+    require(not existing(), "InvalidPermission.Duplicate", "The rule already exists.")
     reply = call.proceed()
-    for rule in reply.get("SecurityGroupRules", []):
+    reply["SecurityGroupRules"] = existing() or reply.get("SecurityGroupRules", [])
+    for rule in reply["SecurityGroupRules"]:
         DESCRIPTIONS.remember(rule["SecurityGroupRuleId"], asked.get(listed_identity(rule), {}))
         DESCRIPTIONS.lay_over(rule["SecurityGroupRuleId"], rule)
     return reply

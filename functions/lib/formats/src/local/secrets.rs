@@ -21,6 +21,10 @@ pub struct Extracted {
 }
 
 pub fn take_secrets(bytes: Vec<u8>, catalog: &Catalog) -> Extracted {
+    // Most files have none, and need not be parsed an extra time.
+    if !yaml::decode(&bytes).is_ok_and(|text| text.contains("Secret") || text.contains('\\')) {
+        return Extracted { bytes, ..Extracted::default() };
+    }
     let report = Report::default();
     let documents = yaml::parse(&bytes, &Report::default()).unwrap_or_default();
     let secrets: Vec<_> =
