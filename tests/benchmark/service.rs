@@ -28,7 +28,7 @@ pub fn life() {
     let longest = |names: &[&str]| names.iter().map(|name| waits[*name]).fold(0.0, f64::max);
     heading();
 
-    let floor = Some(waits["balancer ready"].max(waits["nat ready"] + waits["group ready"]));
+    let floor = Some(longest(&["balancer ready", "nat ready", "group ready"]));
     together(
         || ours(&scene, "Create", floor, || drop(scene.deploy(&file(&scene, "one")))),
         || theirs(&other, terraform, "Create", floor, &[APPLY]),
@@ -53,13 +53,13 @@ pub fn life() {
 
     report(&scene, "destroy");
 
-    // The host's group is made last, once the NAT gateway is ready. Terraform's undo is a destroy.
+    // The host's group is the last thing to be asked for. Terraform's undo is a destroy.
     [&scene, &other].iter().for_each(|scene| {
         scene.fault("autoscaling:CreateAutoScalingGroup", json!({"code": "AccessDenied"}))
     });
     let (work, floor) = (
-        "Undo a late failure",
-        Some(waits["nat ready"] + longest(&["instance gone", "nat gone", "balancer gone"])),
+        "Fail the last create, and undo",
+        Some(longest(&["instance gone", "nat gone", "balancer gone"])),
     );
     together(
         || {

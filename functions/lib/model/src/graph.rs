@@ -60,6 +60,14 @@ pub struct Disorder {
 }
 
 impl Graph {
+    /// An id, less the kind that a manifest's starts with.
+    pub fn short_name<'a>(&self, id: &'a ResourceId) -> &'a str {
+        id.as_str()
+            .split_once('/')
+            .filter(|_| !self.objects.is_empty())
+            .map_or(id.as_str(), |(_, name)| name)
+    }
+
     /// Every id, after all that it depends on.
     pub fn order(&self) -> Result<Vec<&ResourceId>, Disorder> {
         let ids: Vec<_> = self.resources.keys().collect();

@@ -29,9 +29,7 @@ pub fn draw(graph: &Graph, troubled: &BTreeSet<&ResourceId>) -> String {
             *row += 1;
             places.extend(members.iter().map(|id| (*id, (x, y + BOX.1 / 2))));
             let name = match members {
-                [only] => {
-                    only.as_str().split_once('/').map_or(only.as_str(), |(_, name)| name).to_owned()
-                }
+                [only] => graph.short_name(only).to_owned(),
                 _ => format!("{} resources", members.len()),
             };
             let class =

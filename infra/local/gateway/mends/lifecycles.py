@@ -124,6 +124,8 @@ def describe_instances(call: Call) -> Json:
 def terminate_instances(call: Call) -> Json:
     ids = call.params["InstanceIds"]
     call.ec2("DescribeInstances", InstanceIds=ids)
+    if not call.find("Instances", "instance-id", *ids):
+        return call.proceed()  # What is terminated stays so.
 
     def remove() -> None:
         LEAVING.difference_update(ids)

@@ -11,7 +11,9 @@ use stackdrop_engine::reader::{Export, Exported};
 use stackdrop_model::graph::Source;
 use stackdrop_model::schema::{GLOBAL, covers};
 use stackdrop_model::value::{references, with_unknowns};
-use stackdrop_model::{Catalog, Fields, Identity, Record, Resource, ResourceId, Schema, Verb};
+use stackdrop_model::{
+    Catalog, Fields, Graph, Identity, Record, Resource, ResourceId, Schema, Verb,
+};
 
 use self::dialects::{import_id, unread_on_import};
 use self::hcl::{Block, Hcl, code, comment, identifier, text};
@@ -71,7 +73,7 @@ pub fn write(export: &Export, catalog: &Catalog, home: &str) -> Result<Exported,
             .insert(id.clone(), Resource { kind, region, fields, handling, ..Resource::default() });
         writer.records.insert(id, record);
     }
-    writer.add_all(catalog)?;
+    writer.add_all(&blueprint.graph, catalog)?;
 
     let output = |(name, value)| {
         Block::new(format!("output \"{}\"", identifier(name)))
@@ -135,16 +137,11 @@ impl Writer<'_> {
         (label, true)
     }
 
-    fn add_all(&mut self, catalog: &Catalog) -> Result<(), String> {
+    fn add_all(&mut self, graph: &Graph, catalog: &Catalog) -> Result<(), String> {
         let (resources, mut shared) = (self.resources.clone(), BTreeMap::new());
         for (id, resource) in &resources {
             let schema = catalog.get(&resource.kind)?;
-            // A manifest's id starts with its kind, which the address has already.
-            let short = id
-                .as_str()
-                .split_once('/')
-                .filter(|(kind, _)| kind.contains('.'))
-                .map_or(id.as_str(), |(_, name)| name);
+            let short = graph.short_name(id);
             let is_absent = resource.handling.paused && !self.records.contains_key(id);
             if schema.kind == "s3/SharedBucket" && !self.is_live {
                 let (label, _) = self.label("aws_s3_bucket", id.as_str(), &identifier(short));
