@@ -44,7 +44,20 @@ const IMPLIED: [&str; 15] = [
     "sts:AssumeRole",
 ];
 /// The kinds call these only in cases that the samples do not reach.
-const RARE: &[&str] = &[];
+const RARE: &[&str] = &[
+    "autoscaling:CancelInstanceRefresh",
+    "autoscaling:DeleteTags",
+    "autoscaling:DescribeScalingActivities",
+    "ec2:AssociateIamInstanceProfile",
+    "ec2:CreateSnapshot",
+    "ec2:DescribeInstanceTypes",
+    "ec2:DescribeSnapshots",
+    "ec2:DisassociateIamInstanceProfile",
+    "resource-groups:UpdateGroupQuery",
+    "secretsmanager:GetRandomPassword",
+    "secretsmanager:TagResource",
+    "secretsmanager:UntagResource",
+];
 const CHANGING: [&str; 3] = ["ChangeAccessPolicy", "ChangeComputePolicy", "ChangeDataPolicy"];
 
 fn list(value: &Value) -> &[Value] {
