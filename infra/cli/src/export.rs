@@ -16,9 +16,6 @@ use crate::terminal::say;
 
 pub async fn export_file(session: &Session, options: &FileOptions, out: &Path) -> Result<Exit> {
     let (stack, file) = StackFile::open(options)?;
-    if !file.is_whole() && !file.is_valid(true).await? {
-        return Ok(Exit::Failure);
-    }
     let Some(preview) = preview(session, &stack, Aim::Export(&file)).await? else {
         return Ok(Exit::Failure);
     };

@@ -23,9 +23,6 @@ pub async fn plan_file(
     markdown: bool,
 ) -> Result<Exit> {
     let (stack, file) = StackFile::open(options)?;
-    if !file.is_whole() && !file.is_valid(true).await? {
-        return Ok(Exit::Failure);
-    }
     show(
         preview(session, &stack, Aim::File(&file)).await?,
         format,
@@ -56,6 +53,12 @@ pub async fn preview(
     stack: &StackName,
     aim: Aim<'_>,
 ) -> Result<Option<Preview>> {
+    if let Aim::File(file) | Aim::Export(file) = aim
+        && !file.is_whole()
+        && !file.is_valid(true).await?
+    {
+        return Ok(None);
+    }
     let (proposal, promised) = match aim {
         Aim::File(file) | Aim::Export(file) => (
             Proposal::File { bytes: &file.bytes, companions: file },

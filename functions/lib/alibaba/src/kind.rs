@@ -6,6 +6,7 @@ pub use serde::{Deserialize, Serialize};
 pub use serde_json::{Value, json};
 pub use stackdrop_engine::kind::*;
 use stackdrop_model::Fields;
+use stackdrop_model::names::snake_case;
 
 pub use crate::client::{Alibaba, Product, Request};
 pub use crate::error::or_absent;
@@ -78,8 +79,9 @@ pub fn wire(properties: &impl Serialize) -> Value {
         match value {
             Value::Array(items) => items.into_iter().map(convert).collect(),
             Value::Object(fields) => {
-                let converted =
-                    fields.into_iter().map(|(name, value)| (snake_case(&name), convert(value)));
+                let converted = fields.into_iter().map(|(name, value)| {
+                    (snake_case(&name.replace("VSwitch", "Vswitch")), convert(value))
+                });
                 let is_set =
                     |value: &Value| !value.is_null() && *value != json!([]) && *value != json!({});
                 Fields::from_iter(converted.filter(|(_, value)| is_set(value))).into()
@@ -88,17 +90,6 @@ pub fn wire(properties: &impl Serialize) -> Value {
         }
     }
     convert(json!(properties))
-}
-
-fn snake_case(name: &str) -> String {
-    let letters = name.replace("VSwitch", "Vswitch");
-    let words = letters.char_indices().flat_map(|(at, c)| {
-        (at > 0 && c.is_ascii_uppercase())
-            .then_some('_')
-            .into_iter()
-            .chain([c.to_ascii_lowercase()])
-    });
-    words.collect()
 }
 
 pub fn remove(fields: &mut Value, names: &[&str]) {

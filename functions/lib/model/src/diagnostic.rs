@@ -51,6 +51,11 @@ pub fn nearest<'a>(
         .map(|(_, candidate)| candidate)
 }
 
+/// The end of a message that offers the nearest candidate, or nothing if none is close.
+pub fn suggestion<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    nearest(written, candidates).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default()
+}
+
 /// Cuts text to `limit` characters, marking the cut.
 pub fn shorten(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {

@@ -117,6 +117,17 @@ impl StackName {
     }
 }
 
+/// A field's name as Terraform and Alibaba's container service spell it.
+pub fn snake_case(name: &str) -> String {
+    let words = name.char_indices().flat_map(|(at, c)| {
+        (at > 0 && c.is_ascii_uppercase())
+            .then_some('_')
+            .into_iter()
+            .chain([c.to_ascii_lowercase()])
+    });
+    words.collect()
+}
+
 /// SHA-256, in hexadecimal.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))

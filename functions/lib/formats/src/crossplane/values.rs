@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use stackdrop_model::diagnostic::nearest;
+use stackdrop_model::diagnostic::suggestion;
 use stackdrop_model::manifest::Reference;
 use stackdrop_model::schema::covers;
 use stackdrop_model::shape::Member;
@@ -265,13 +265,8 @@ impl Reading<'_, '_> {
                 self.unimplemented(&inner, &join(path, key), &BTreeSet::new());
             }
         } else if key != "tagsAll" {
-            let hint = nearest(key, known.iter().map(String::as_str))
-                .map(|near| format!("; did you mean `{near}`?"));
-            field.refuse(format!(
-                "stackdrop does not support this field of {}{}",
-                form.kind,
-                hint.unwrap_or_default()
-            ));
+            let hint = suggestion(key, known.iter().map(String::as_str));
+            field.refuse(format!("stackdrop does not support this field of {}{hint}", form.kind));
         }
     }
 }

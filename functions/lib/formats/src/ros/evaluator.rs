@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use stackdrop_model::Position;
-use stackdrop_model::diagnostic::nearest;
+use stackdrop_model::diagnostic::suggestion;
 use stackdrop_model::functions::{Function, plain};
 use stackdrop_model::value::{self, is_reserved};
 
@@ -336,6 +336,6 @@ impl<'a, 'f> Evaluator<'a, 'f> {
 }
 
 pub fn no_such<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let hint = nearest(name, known).map(|near| format!("; did you mean `{near}`?"));
-    format!("there is no {what} {name}{}", hint.unwrap_or_default())
+    let hint = suggestion(name, known);
+    format!("there is no {what} {name}{hint}")
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fancy_regex::RegexBuilder;
 use serde_json::Value;
-use stackdrop_model::diagnostic::nearest;
+use stackdrop_model::diagnostic::suggestion;
 use stackdrop_model::functions::{from_number, number, plain};
 use stackdrop_model::value::from_users_json;
 
@@ -236,9 +236,8 @@ impl Template<'_> {
         let given = BTreeMap::from_iter(self.parameters.entries());
         let names = BTreeSet::from_iter(declared.iter().map(|(name, _)| *name));
         for (name, field) in given.iter().filter(|(name, _)| !names.contains(*name)) {
-            let hint = nearest(name, names.iter().copied())
-                .map(|near| format!("; did you mean `{near}`?"));
-            field.refuse(format!("the template has no such parameter{}", hint.unwrap_or_default()));
+            let hint = suggestion(name, names.iter().copied());
+            field.refuse(format!("the template has no such parameter{hint}"));
         }
         let mut value_of = |name: &str, field: Field| {
             let parameter = Parameter::read(field.clone())?;

@@ -1,7 +1,7 @@
 //! Gives evaluated properties the types of a kind's fields. Every key is used or refused.
 
 use serde_json::{Value, json};
-use stackdrop_model::diagnostic::nearest;
+use stackdrop_model::diagnostic::suggestion;
 use stackdrop_model::functions::{integer, plain};
 use stackdrop_model::shape::Member;
 use stackdrop_model::value::{Expression, UNKNOWN, expression, from_users_json, is_reserved, join};
@@ -63,11 +63,10 @@ impl Typing<'_, '_> {
             );
         }
         for (name, _) in given.iter().filter(|(_, value)| !is_blank(value)) {
-            let hint = nearest(name, members.iter().map(|member| member.name.as_str()))
-                .map(|near| format!("; did you mean `{near}`?"));
+            let hint = suggestion(name, members.iter().map(|member| member.name.as_str()));
             self.refuse::<()>(
                 &place.get(name),
-                format!("stackdrop does not support this property{}", hint.unwrap_or_default()),
+                format!("stackdrop does not support this property{hint}"),
             );
         }
         fields

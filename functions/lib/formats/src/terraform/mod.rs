@@ -9,15 +9,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use stackdrop_engine::reader::{Export, Exported};
 use stackdrop_model::graph::Source;
+use stackdrop_model::names::snake_case;
 use stackdrop_model::schema::{GLOBAL, covers};
-use stackdrop_model::value::{references, with_unknowns};
+use stackdrop_model::value::with_unknowns;
 use stackdrop_model::{
     Catalog, Fields, Graph, Identity, Record, Resource, ResourceId, Schema, Verb,
 };
 
 use self::dialects::{import_id, unread_on_import};
 use self::hcl::{Block, Hcl, code, comment, identifier, text};
-use self::values::snake_case;
 
 struct Writer<'a> {
     /// The installation's region, where its secrets are.
@@ -212,9 +212,9 @@ impl Writer<'_> {
         };
         let region = region.filter(|region| *region != self.region);
         block.attributes.splice(..0, region.map(|region| ("region".into(), text(region))));
-        if let Some(tags) = fields.get("tags").filter(|tags| {
-            !references(tags).is_empty() || tags.as_object().is_some_and(|tags| !tags.is_empty())
-        }) {
+        if let Some(tags) =
+            fields.get("tags").filter(|tags| tags.as_object().is_some_and(|tags| !tags.is_empty()))
+        {
             block.set("tags", self.value(tags));
         }
         self.adjust(&mut block, resource, address);

@@ -1,20 +1,13 @@
 //! A graph's values as Terraform's: its fields by their shapes, and its references as addresses.
 
 use serde_json::Value;
+use stackdrop_model::names::snake_case;
 use stackdrop_model::shape::Member;
 use stackdrop_model::value::{Expression, expression};
 use stackdrop_model::{Fields, ResourceId, SecretRef, Shape};
 
 use super::Writer;
 use super::hcl::{Block, Hcl, Part, code, identifier, text};
-
-pub fn snake_case(name: &str) -> String {
-    name.chars()
-        .flat_map(|c| {
-            c.is_ascii_uppercase().then_some('_').into_iter().chain([c.to_ascii_lowercase()])
-        })
-        .collect()
-}
 
 impl Writer<'_> {
     pub fn block(&mut self, header: String, fields: &Fields, members: &[Member]) -> Block {
