@@ -32,6 +32,11 @@ class AwsError(Exception):
         self.code, self.message, self.status = code, message, status
 
 
+def require(holds: object, code: str, message: str) -> None:
+    if not holds:
+        raise AwsError(code, message)
+
+
 @dataclass
 class Response:
     status: int

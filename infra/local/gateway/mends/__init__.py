@@ -12,9 +12,9 @@ OUTERMOST_FIRST = [
     "lifecycles",
     "database_lifecycle",
     "database_settings",
+    "addresses",
     "instances",
     "instance_settings",
-    "addresses",
     "security_rules",
     "listeners",
     "resource_groups",
@@ -24,6 +24,7 @@ OUTERMOST_FIRST = [
     "dropped_members",
     "updates",
 ]
+"""Importing a module registers its mends, so each must come after any that it imports."""
 
 
 def install() -> None:

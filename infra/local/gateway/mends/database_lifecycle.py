@@ -1,10 +1,9 @@
 """Databases take time to come and to go, and refuse most calls meanwhile."""
 
 from ..cloud import Call, mend
-from ..wire import Json
+from ..wire import Json, require
 from .databases import described
 from .lifecycles import LEAVING, is_pending, leave, start
-from .limits import require
 
 
 @mend("rds", "CreateDBInstance")

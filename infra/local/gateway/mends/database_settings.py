@@ -8,9 +8,8 @@ from moto.rds.models import rds_backends
 from ..cloud import Call, mend
 from ..moto_bridge import service_model
 from ..overlay import Overlay
-from ..wire import ACCOUNT, Json
+from ..wire import ACCOUNT, Json, require
 from .databases import described
-from .limits import require
 
 SETTINGS = Overlay(
     "DBParameterGroups",

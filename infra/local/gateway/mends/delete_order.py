@@ -1,9 +1,8 @@
 """Deletes that AWS refuses while something depends on the resource, and that moto lets through."""
 
 from ..cloud import Call, aws, mend
-from ..wire import AwsError, Json
+from ..wire import AwsError, Json, require
 from .databases import all_databases
-from .limits import require
 
 
 def refuse_if(dependants: object, resource: str, code: str = "DependencyViolation") -> None:

@@ -2,8 +2,7 @@
 
 from ..cloud import Call, mend
 from ..overlay import Overlay
-from ..wire import Json
-from .limits import require
+from ..wire import Json, require
 
 NAMES = "PrivateDnsNameOptionsOnLaunch"
 Overlay(

@@ -6,8 +6,7 @@ from moto.ec2.models import ec2_backends
 
 from ..cloud import Call, instances_in, mend
 from ..overlay import Overlay
-from ..wire import ACCOUNT, Json
-from .limits import require
+from ..wire import ACCOUNT, Json, require
 
 SETTINGS = Overlay(
     "AutoRecovery > MaintenanceOptions.AutoRecovery",

@@ -6,15 +6,10 @@ import time
 
 from ..cloud import Call, aws, mend
 from ..weather import duration
-from ..wire import AwsError, Json
+from ..wire import Json, require
 
 LARGEST_USER_DATA = 16 * 1024
 PROFILES_MADE: dict[str, float] = {}
-
-
-def require(holds: object, code: str, message: str) -> None:
-    if not holds:
-        raise AwsError(code, message)
 
 
 @mend("ec2", "RunInstances", "CreateLaunchTemplate", "CreateLaunchTemplateVersion")

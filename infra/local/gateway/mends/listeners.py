@@ -4,8 +4,7 @@ import re
 
 from ..cloud import Call, mend
 from ..overlay import Overlay
-from ..wire import Json
-from .limits import require
+from ..wire import Json, require
 
 CERTIFICATE = re.compile(r"arn:aws[\w-]*:(acm:[\w-]+:\d{12}:|iam::\d{12}:server-)certificate/\S+")
 """Any such certificate is taken to exist."""

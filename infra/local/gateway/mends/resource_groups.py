@@ -1,8 +1,7 @@
 """Resource groups. moto knows one only by a member that AWS has deprecated."""
 
 from ..cloud import Call, mend
-from ..wire import Json
-from .limits import require
+from ..wire import Json, require
 
 
 @mend("resource-groups", "DeleteGroup", "GetGroup", "UpdateGroup")

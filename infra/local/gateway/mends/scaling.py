@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 
 from ..cloud import Call, at, aws, mend, tags_of
 from ..weather import duration
-from ..wire import AwsError, Json
-from .limits import check_launch, require
+from ..wire import AwsError, Json, require
+from .limits import check_launch
 
 SERVICE_ROLE = "AWSServiceRoleForAutoScaling"
 SIZES = ("MinSize", "MaxSize", "DesiredCapacity")

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from ..cloud import Call, mend
 from ..overlay import Overlay
-from ..wire import Json
-from .limits import require
+from ..wire import Json, require
 
 PEERS = {
     "IpRanges": "CidrIp",
