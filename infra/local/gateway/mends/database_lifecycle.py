@@ -2,14 +2,14 @@
 
 from ..cloud import Call, mend
 from ..wire import Json, require
-from .databases import described
 from .lifecycles import LEAVING, is_pending, leave, start
+from .lookups import database_of
 
 
 @mend("rds", "CreateDBInstance")
 def create(call: Call) -> Json:
     start(call, call.proceed()["DBInstance"]["DbiResourceId"], "database ready")
-    return {"DBInstance": described(call)}
+    return {"DBInstance": database_of(call)}
 
 
 @mend("rds", "DescribeDBInstances")
@@ -31,14 +31,14 @@ def require_available(database: Json) -> None:
 
 @mend("rds", "ModifyDBInstance")
 def modify(call: Call) -> Json:
-    require_available(described(call))
+    require_available(database_of(call))
     return call.proceed()
 
 
 @mend("rds", "DeleteDBInstance")
 def delete(call: Call) -> Json:
     """moto is called only when the time is up, so whatever can fail must come first."""
-    database, name = described(call), call.params["DBInstanceIdentifier"]
+    database, name = database_of(call), call.params["DBInstanceIdentifier"]
     is_leaving = database["DBInstanceStatus"] == "deleting"
     require(not is_leaving, "InvalidDBInstanceState", f"Instance {name} is already being deleted.")
     problem = "Cannot delete protected DB Instance, please disable deletion protection."
@@ -53,4 +53,4 @@ def delete(call: Call) -> Json:
             "CreateDBSnapshot", DBInstanceIdentifier=name, DBSnapshotIdentifier=snapshot
         )
     leave(call, database["DbiResourceId"], "database gone", call.proceed)
-    return {"DBInstance": described(call)}
+    return {"DBInstance": database_of(call)}

@@ -9,7 +9,7 @@ from ..cloud import Call, mend
 from ..moto_bridge import service_model
 from ..overlay import Overlay
 from ..wire import ACCOUNT, Json, require
-from .databases import described
+from .lookups import database_of
 
 SETTINGS = Overlay(
     "DBParameterGroups",
@@ -61,13 +61,13 @@ def create(call: Call) -> Json:
     call.proceed()
     resource_id = model(call).dbi_resource_id = f"db-{uuid.uuid4().hex[:26].upper()}"
     SETTINGS.remember(resource_id, call.params | groups)
-    return {"DBInstance": described(call)}
+    return {"DBInstance": database_of(call)}
 
 
 @mend("rds", "CreateDBInstanceReadReplica")
 def create_replica(call: Call) -> Json:
     """moto's replica shares its source's tags, lists and secret, so we make a plain database."""
-    source = described(call, "SourceDBInstanceIdentifier")
+    source = database_of(call, "SourceDBInstanceIdentifier")
     require(
         source["DBInstanceStatus"] == "available" and source["BackupRetentionPeriod"],
         "InvalidDBInstanceState",
@@ -82,7 +82,7 @@ def create_replica(call: Call) -> Json:
     params |= {name: value for name, value in call.params.items() if name in known}
     replica = call.same_service("CreateDBInstance", **params)["DBInstance"]
     SETTINGS.remember(replica["DbiResourceId"], call.params)
-    return {"DBInstance": described(call)}
+    return {"DBInstance": database_of(call)}
 
 
 def version_numbers(version: str) -> list[int]:
@@ -101,7 +101,7 @@ def refuse_to_go_back(given: Json, before: Json) -> None:
 
 @mend("rds", "ModifyDBInstance")
 def modify(call: Call) -> Json:
-    before, groups = described(call), take_groups(call)
+    before, groups = database_of(call), take_groups(call)
     refuse_to_go_back(call.params, before)
     if "MasterUserSecret" in before and call.params.get("ManageMasterUserPassword") is False:
         problem = "MasterUserPassword is required to turn off ManageMasterUserPassword."
@@ -118,7 +118,7 @@ def modify(call: Call) -> Json:
     database.storage_throughput = throughput
     SETTINGS.remember(before["DbiResourceId"], call.params | groups)
     call.params["DBInstanceIdentifier"] = reply["DBInstance"]["DBInstanceIdentifier"]
-    return {"DBInstance": described(call)}
+    return {"DBInstance": database_of(call)}
 
 
 @mend("rds", "DescribeDBInstances")

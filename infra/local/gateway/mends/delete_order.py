@@ -1,8 +1,8 @@
 """Deletes that AWS refuses while something depends on the resource, and that moto lets through."""
 
-from ..cloud import Call, aws, mend
+from ..cloud import Call, mend
 from ..wire import AwsError, Json, require
-from .databases import all_databases
+from .lookups import all_balancers, all_databases
 
 
 def refuse_if(dependants: object, resource: str, code: str = "DependencyViolation") -> None:
@@ -15,10 +15,6 @@ def nat_gateways(call: Call) -> list[Json]:
     return [gateway for gateway in found if gateway["State"] not in ("deleted", "failed")]
 
 
-def balancers(call: Call) -> list[Json]:
-    return list(aws("elasticloadbalancing", call.region, "DescribeLoadBalancers")["LoadBalancers"])
-
-
 def subnet_groups_in_use(call: Call) -> list[Json]:
     return [each["DBSubnetGroup"] for each in all_databases(call) if "DBSubnetGroup" in each]
 
@@ -29,7 +25,7 @@ def subnet(call: Call) -> Json:
     refuse_if(call.find("Instances", "subnet-id", subnet_id), subnet_id)
     refuse_if(call.find("NetworkInterfaces", "subnet-id", subnet_id), subnet_id)
     refuse_if([nat for nat in nat_gateways(call) if nat["SubnetId"] == subnet_id], subnet_id)
-    zones = [zone for balancer in balancers(call) for zone in balancer["AvailabilityZones"]]
+    zones = [zone for balancer in all_balancers(call) for zone in balancer["AvailabilityZones"]]
     refuse_if([zone for zone in zones if zone["SubnetId"] == subnet_id], subnet_id)
     held = [each for group in subnet_groups_in_use(call) for each in group["Subnets"]]
     refuse_if([each for each in held if each["SubnetIdentifier"] == subnet_id], subnet_id)
@@ -71,7 +67,7 @@ def internet_gateway(call: Call) -> Json:
     public = [
         found for found in call.find("Instances", "vpc-id", vpc_id) if found.get("PublicIpAddress")
     ]
-    facing = [each for each in balancers(call) if each.get("Scheme") != "internal"]
+    facing = [each for each in all_balancers(call) if each.get("Scheme") != "internal"]
     if public or any(each["VpcId"] == vpc_id for each in nat_gateways(call) + facing):
         raise AwsError(
             "DependencyViolation", f"Network {vpc_id} has some mapped public address(es)."
@@ -111,7 +107,7 @@ def protected_instances(call: Call) -> Json:
 @mend("elasticloadbalancing", "DeleteLoadBalancer")
 def protected_balancer(call: Call) -> Json:
     arn = call.params["LoadBalancerArn"]
-    if any(each["LoadBalancerArn"] == arn for each in balancers(call)):
+    if any(each["LoadBalancerArn"] == arn for each in all_balancers(call)):
         reply = call.same_service("DescribeLoadBalancerAttributes", LoadBalancerArn=arn)
         protection = {"Key": "deletion_protection.enabled", "Value": "true"}
         problem = f"Load balancer '{arn}' cannot be deleted because deletion protection is enabled"

@@ -8,6 +8,7 @@ from functools import partial
 from ..cloud import Call, at, instances_in, mend
 from ..weather import duration
 from ..wire import AwsError, Json
+from .lookups import all_balancers
 
 READY_AT: dict[str, float] = {}
 LEAVING: set[str] = set()
@@ -158,11 +159,7 @@ def describe_balancers(call: Call) -> Json:
 def delete_balancer(call: Call) -> Json:
     """A deleted balancer leaves the list at once, but its interfaces hold its subnets a while."""
     arn = call.params["LoadBalancerArn"]
-    found = [
-        each
-        for each in call.same_service("DescribeLoadBalancers")["LoadBalancers"]
-        if each["LoadBalancerArn"] == arn
-    ]
+    found = [each for each in all_balancers(call) if each["LoadBalancerArn"] == arn]
     for balancer in found:
         for listener in call.same_service("DescribeListeners", LoadBalancerArn=arn)["Listeners"]:
             call.same_service("DeleteListener", ListenerArn=listener["ListenerArn"])

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ..cloud import Call, aws, mend, tags_of
 from ..wire import Json
+from .lookups import all_balancers
 
 
 def referred_groups(permissions: list[Json]) -> list[str]:
@@ -101,10 +102,7 @@ def show_baseline_speed(call: Call) -> Json:
 @mend("elasticloadbalancing", "DescribeTargetGroups")
 def forget_deleted_balancers(call: Call) -> Json:
     reply = call.proceed()
-    existing = {
-        each["LoadBalancerArn"]
-        for each in call.same_service("DescribeLoadBalancers")["LoadBalancers"]
-    }
+    existing = {each["LoadBalancerArn"] for each in all_balancers(call)}
     for group in reply["TargetGroups"]:
         group["LoadBalancerArns"] = sorted(existing.intersection(group.get("LoadBalancerArns", [])))
     return reply
