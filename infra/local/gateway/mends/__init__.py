@@ -9,6 +9,7 @@ OUTERMOST_FIRST = [
     "delete_order",
     "scaling",
     "scaling_settings",
+    "nat_lifecycle",
     "lifecycles",
     "database_lifecycle",
     "database_settings",

@@ -2,8 +2,8 @@
 
 from ..cloud import Call, mend
 from ..wire import Json, require
-from .lifecycles import LEAVING, is_pending, leave, start
 from .lookups import database_of
+from .waits import LEAVING, is_pending, leave, start
 
 
 @mend("rds", "CreateDBInstance")
