@@ -1,5 +1,6 @@
 """Volumes, instances and balancers take time. In moto, they are ready, or gone, at once."""
 
+from dataclasses import replace
 from functools import partial
 
 from ..cloud import Call, instances_in, mend
@@ -50,12 +51,9 @@ def terminate_instances(call: Call) -> Json:
     if not call.find("Instances", "instance-id", *ids):
         return call.proceed()  # What is terminated stays so.
 
-    def remove() -> None:
-        LEAVING.difference_update(ids)
-        call.proceed()
-
-    leave(call, ids[0], "instance gone", remove)
-    LEAVING.update(ids)
+    for each in ids:
+        alone = replace(call, params=call.params | {"InstanceIds": [each]})
+        leave(call, each, "instance gone", alone.proceed)
     state = {"Code": 32, "Name": "shutting-down"}
     return {"TerminatingInstances": [{"InstanceId": each, "CurrentState": state} for each in ids]}
 
