@@ -21,6 +21,7 @@ OUTERMOST_FIRST = [
     "resource_groups",
     "zones",
     "images",
+    "filters",
     "readback",
     "dropped_members",
     "updates",
