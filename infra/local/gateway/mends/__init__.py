@@ -24,7 +24,7 @@ OUTERMOST_FIRST = [
     "filters",
     "readback",
     "dropped_members",
-    "updates",
+    "balancer_subnets",
 ]
 """Importing a module registers its mends, so each must come after any that it imports."""
 

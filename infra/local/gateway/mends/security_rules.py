@@ -54,10 +54,13 @@ def authorize(call: Call) -> Json:
 
 @mend("ec2", "ModifySecurityGroupRules")
 def modify(call: Call) -> Json:
+    """A description that is left out is cleared."""
+    changes = call.params["SecurityGroupRules"]
+    for change in changes:
+        change["SecurityGroupRule"].setdefault("Description", "")
     reply = call.proceed()
-    for change in call.params["SecurityGroupRules"]:
-        given = {"Description": ""} | change["SecurityGroupRule"]
-        DESCRIPTIONS.remember(change["SecurityGroupRuleId"], given)
+    for change in changes:
+        DESCRIPTIONS.remember(change["SecurityGroupRuleId"], change["SecurityGroupRule"])
     return reply
 
 

@@ -1,4 +1,4 @@
-"""Updates that AWS makes, and that moto refuses or makes in part."""
+"""A load balancer's subnets. moto refuses to leave any balancer with only one."""
 
 from moto.ec2.models import ec2_backends
 from moto.elbv2.models import elbv2_backends
@@ -17,10 +17,3 @@ def allow_one_zone(call: Call) -> Json:
     subnet = ec2_backends[ACCOUNT][call.region].get_subnet(subnets[0])
     elbv2_backends[ACCOUNT][call.region].load_balancers[arn].subnets = [subnet]
     return {"AvailabilityZones": [{"ZoneName": subnet.availability_zone, "SubnetId": subnet.id}]}
-
-
-@mend("ec2", "ModifySecurityGroupRules")
-def clear_omitted_description(call: Call) -> Json:
-    for change in call.params["SecurityGroupRules"]:
-        change["SecurityGroupRule"].setdefault("Description", "")
-    return call.proceed()
