@@ -7,28 +7,20 @@ from ..cloud import Call, mend
 from ..weather import WEATHER
 from ..wire import Json
 
-CREATES = {
-    "AllocateAddress": "AllocationId",
-    "CreateInternetGateway": "InternetGatewayId",
-    "CreateLaunchTemplate": "LaunchTemplateId",
-    "CreateNatGateway": "NatGatewayId",
-    "CreateRouteTable": "RouteTableId",
-    "CreateSecurityGroup": "GroupId",
-    "CreateSubnet": "SubnetId",
-    "CreateVolume": "VolumeId",
-    "CreateVpc": "VpcId",
-}
-LISTS = {
-    "Addresses": "AllocationId",
-    "InternetGateways": "InternetGatewayId",
-    "LaunchTemplates": "LaunchTemplateId",
-    "NatGateways": "NatGatewayId",
-    "RouteTables": "RouteTableId",
-    "SecurityGroups": "GroupId",
-    "Subnets": "SubnetId",
-    "Volumes": "VolumeId",
-    "Vpcs": "VpcId",
-}
+KINDS = (
+    ("AllocateAddress", "Addresses", "AllocationId"),
+    ("CreateInternetGateway", "InternetGateways", "InternetGatewayId"),
+    ("CreateLaunchTemplate", "LaunchTemplates", "LaunchTemplateId"),
+    ("CreateNatGateway", "NatGateways", "NatGatewayId"),
+    ("CreateRouteTable", "RouteTables", "RouteTableId"),
+    ("CreateSecurityGroup", "SecurityGroups", "GroupId"),
+    ("CreateSubnet", "Subnets", "SubnetId"),
+    ("CreateVolume", "Volumes", "VolumeId"),
+    ("CreateVpc", "Vpcs", "VpcId"),
+)
+"""The action that makes one, the list that shows it, and the member that holds its id."""
+CREATES = {action: key for action, _, key in KINDS}
+LISTS = {things: key for _, things, key in KINDS}
 
 
 @dataclass
