@@ -22,26 +22,18 @@ def limit_user_data(call: Call) -> Json:
 
 @mend("ec2", "RunInstances")
 def check_references(call: Call) -> Json:
-    check_launch(call, call.params, "InvalidParameterValue")
+    check_launch(call, call.params)
     return call.proceed()
 
 
-def check_launch(call: Call, launch: Json, code: str) -> None:
-    """Auto Scaling makes the same checks of a template, and reports them under one code."""
+def check_launch(call: Call, launch: Json, code: str | None = None) -> None:
+    """Auto Scaling makes the same checks of a template, and reports them under one `code`."""
     if image := launch.get("ImageId"):
         exists = call.find("Images", "image-id", image)
-        require(
-            exists,
-            code if code == "ValidationError" else "InvalidAMIID.NotFound",
-            f"No image {image}.",
-        )
+        require(exists, code or "InvalidAMIID.NotFound", f"No image {image}.")
     if key := launch.get("KeyName"):
         exists = call.find("KeyPairs", "key-name", key)
-        require(
-            exists,
-            code if code == "ValidationError" else "InvalidKeyPair.NotFound",
-            f"No key {key}.",
-        )
+        require(exists, code or "InvalidKeyPair.NotFound", f"No key {key}.")
     if profile := launch.get("IamInstanceProfile"):
         name = profile.get("Name") or profile["Arn"].rpartition("/")[2]
         known = aws("iam", call.region, "ListInstanceProfiles")["InstanceProfiles"]
@@ -50,8 +42,11 @@ def check_launch(call: Call, launch: Json, code: str) -> None:
             any(found["InstanceProfileName"] == name for found in known)
             and time.time() >= usable_at
         )
-        problem = f"Value ({name}) for parameter iamInstanceProfile.name is invalid."
-        require(usable, code, f"{problem} Invalid IAM Instance Profile name")
+        problem = (
+            f"Value ({name}) for parameter iamInstanceProfile.name is invalid. "
+            "Invalid IAM Instance Profile name"
+        )
+        require(usable, code or "InvalidParameterValue", problem)
 
 
 @mend("iam", "CreateRole", "CreateInstanceProfile")
