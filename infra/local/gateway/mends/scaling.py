@@ -9,30 +9,13 @@ import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from ..cloud import Call, at, aws, mend, tags_of
+from ..cloud import Call, at, mend
 from ..weather import duration
 from ..wire import AwsError, Json, require
 from .limits import check_launch
+from .scaling_launch import Member, launch, template_of, template_version
 
-SERVICE_ROLE = "AWSServiceRoleForAutoScaling"
 SIZES = ("MinSize", "MaxSize", "DesiredCapacity")
-LAUNCH_FIELDS = (
-    "BlockDeviceMappings",
-    "IamInstanceProfile",
-    "ImageId",
-    "InstanceType",
-    "KeyName",
-    "MetadataOptions",
-    "SecurityGroupIds",
-    "UserData",
-)
-
-
-@dataclass
-class Member:
-    instance: str
-    template: Json
-    in_service_at: float
 
 
 @dataclass
@@ -53,28 +36,6 @@ def group_of(call: Call) -> Group:
     if group is None:
         raise AwsError("ValidationError", "AutoScalingGroup name not found")
     return group
-
-
-def template_version(call: Call, template: Json) -> Json:
-    by = "LaunchTemplateId" if "LaunchTemplateId" in template else "LaunchTemplateName"
-    asked = {by: template[by], "Versions": [template.get("Version", "$Default")]}
-    try:
-        return dict(
-            call.ec2("DescribeLaunchTemplateVersions", **asked)["LaunchTemplateVersions"][0]
-        )
-    except AwsError as error:
-        raise AwsError(
-            "ValidationError", f"The launch template is not valid. {error.message}"
-        ) from error
-
-
-def mixed_template(group: Json) -> Json:
-    return dict(group.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {}))
-
-
-def template_of(group: Json) -> Json:
-    mixed = mixed_template(group).get("LaunchTemplateSpecification", {})
-    return dict(group.get("LaunchTemplate") or mixed)
 
 
 def take_sizes(call: Call, sizes: dict[str, int]) -> None:
@@ -171,45 +132,6 @@ def terminate(call: Call, group: Group, keep: int) -> None:
         with contextlib.suppress(AwsError):
             call.ec2("TerminateInstances", InstanceIds=[member.instance])
     del group.members[keep:]
-
-
-def launch(call: Call, described: Json) -> Member:
-    version = template_version(call, template_of(described))
-    data = version["LaunchTemplateData"] | (mixed_template(described).get("Overrides") or [{}])[0]
-    for mapping in data.get("BlockDeviceMappings", []):
-        if key := mapping.get("Ebs", {}).get("KmsKeyId"):
-            policy = aws("kms", call.region, "GetKeyPolicy", KeyId=key, PolicyName="default")[
-                "Policy"
-            ]
-            problem = "The KMS key provided is in an incorrect state"
-            require(SERVICE_ROLE in policy, "Client.InvalidKMSKey.InvalidState", problem)
-
-    tags = {each["ResourceType"]: tags_of(each) for each in data.get("TagSpecifications", [])}
-    own = tags_of(
-        {"Tags": [tag for tag in described.get("Tags", []) if tag.get("PropagateAtLaunch")]}
-    )
-    own["aws:autoscaling:groupName"] = described["AutoScalingGroupName"]
-    tags["instance"] = tags.get("instance", {}) | own
-    params = {name: data[name] for name in LAUNCH_FIELDS if name in data}
-    params["TagSpecifications"] = [
-        {
-            "ResourceType": kind,
-            "Tags": [{"Key": key, "Value": value} for key, value in each.items()],
-        }
-        for kind, each in tags.items()
-    ]
-    if subnets := described.get("VPCZoneIdentifier"):
-        params["SubnetId"] = subnets.split(",")[0]
-    else:
-        params["Placement"] = {"AvailabilityZone": described["AvailabilityZones"][0]}
-    instance = call.ec2("RunInstances", MinCount=1, MaxCount=1, **params)["Instances"][0][
-        "InstanceId"
-    ]
-    template = {
-        "LaunchTemplateId": version["LaunchTemplateId"],
-        "Version": str(version["VersionNumber"]),
-    }
-    return Member(instance, template, time.time() + duration(call.region, "group ready"))
 
 
 @mend("autoscaling", "DescribeScalingActivities")
