@@ -67,10 +67,17 @@ def create(call: Call) -> Json:
     return reply
 
 
-@mend("autoscaling", "UpdateAutoScalingGroup", "SetDesiredCapacity")
+@mend("autoscaling", "UpdateAutoScalingGroup")
 def update(call: Call) -> Json:
     take_sizes(call, group_of(call).sizes)
     return call.proceed()
+
+
+@mend("autoscaling", "SetDesiredCapacity")
+def set_capacity(call: Call) -> Json:
+    """moto's group stays at size 0, so it need not be told."""
+    take_sizes(call, group_of(call).sizes)
+    return {}
 
 
 @mend("autoscaling", "EnableMetricsCollection", "DisableMetricsCollection")
