@@ -4,14 +4,34 @@ Names, places and types follow Alibaba's Python SDKs, and a request that an SDK 
 is refused. The SDKs list no error codes, so those for the rarer refusals are our own guesses.
 """
 
-from . import catalogue, cluster_creation, clusters, pools, security_groups, tagging, tasks, vpcs
+from . import (
+    catalogue,
+    cluster_creation,
+    clusters,
+    pools,
+    security_groups,
+    switches,
+    tagging,
+    tasks,
+    vpcs,
+)
 from .dispatch import answer, call_unobserved, requests_seen
 from .pools import passwords_given
 from .request import AlibabaRequest, is_for_alibaba
 from .signature import KEY_ID, KEY_SECRET
 
 # Importing a module registers its actions.
-MODULES = (catalogue, cluster_creation, clusters, pools, security_groups, tagging, tasks, vpcs)
+MODULES = (
+    catalogue,
+    cluster_creation,
+    clusters,
+    pools,
+    security_groups,
+    switches,
+    tagging,
+    tasks,
+    vpcs,
+)
 
 __all__ = [
     "KEY_ID",

@@ -2,7 +2,7 @@
 
 from .errors import invalid
 from .state import GROUPS, Switch
-from .vpcs import available_switch
+from .switches import available_switch
 
 
 def switches_of_vpc(region: str, vpc: str, name: str, ids: list[str]) -> list[Switch]:

@@ -1,11 +1,10 @@
-"""VPCs and their vSwitches."""
+"""VPCs, and what their vSwitches have in common with them."""
 
 from ipaddress import IPv4Network
 
 from ..wire import Json
 from .actions import Call, matches, rpc, rpc_page
 from .errors import Refusal, invalid
-from .regions import check_zone
 from .shapes import fields
 from .state import (
     DEFAULT_RESOURCE_GROUP,
@@ -17,7 +16,6 @@ from .state import (
     Vpc,
     after,
     new_id,
-    used_by_a_cluster,
 )
 from .tagging import RPC_TAGS, has_tags, vpc_tags
 
@@ -38,6 +36,10 @@ def read_cidr(name: str, text: str, masks: range, code: str) -> IPv4Network:
     if any(block.overlaps(reserved) for reserved in RESERVED_BLOCKS):
         raise invalid(name, f"{text} is reserved", code)
     return block
+
+
+def read_vpc_cidr(text: str) -> IPv4Network:
+    return read_cidr("CidrBlock", text, range(8, 29), "InvalidCidrBlock.Malformed")
 
 
 def label(resource: Resource, given: Json, name_field: str) -> None:
@@ -63,13 +65,6 @@ def available_vpc(region: str, id: str) -> Vpc:
     if vpc.status != "Available":
         raise Refusal("IncorrectVpcStatus", f"The VPC {id} is {vpc.status}.")
     return vpc
-
-
-def available_switch(region: str, id: str) -> Switch:
-    switch = SWITCHES.get(region, id)
-    if switch.status != "Available":
-        raise Refusal("IncorrectVSwitchStatus", f"The vSwitch {id} is {switch.status}.")
-    return switch
 
 
 def switches_in(vpc: Vpc) -> list[Switch]:
@@ -100,18 +95,6 @@ def vpc_reply(vpc: Vpc) -> Json:
     }
 
 
-def switch_reply(switch: Switch) -> Json:
-    route_table = VPCS.by_id[switch.vpc].route_table
-    return common_reply(switch) | {
-        "AvailableIpAddressCount": switch.cidr.num_addresses - 4,
-        "RouteTable": {"RouteTableId": route_table, "RouteTableType": "System"},
-        "VSwitchId": switch.id,
-        "VSwitchName": switch.name,
-        "VpcId": switch.vpc,
-        "ZoneId": switch.zone,
-    }
-
-
 @rpc(
     "vpc:CreateVpc",
     fields(
@@ -123,11 +106,10 @@ def switch_reply(switch: Switch) -> Json:
 )
 def create_vpc(call: Call) -> Json:
     given = call.params
-    block = given.get("CidrBlock", "172.16.0.0/12")
     vpc = Vpc(
         id=new_id("vpc-"),
         region=call.region,
-        cidr=read_cidr("CidrBlock", block, range(8, 29), "InvalidCidrBlock.Malformed"),
+        cidr=read_vpc_cidr(given.get("CidrBlock", "172.16.0.0/12")),
         resource_group=given.get("ResourceGroupId", DEFAULT_RESOURCE_GROUP),
         ipv6=given.get("EnableIpv6", False),
         dns_hostnames=given.get("EnableDnsHostname", False),
@@ -171,8 +153,7 @@ def describe_vpc(call: Call) -> Json:
 def modify_vpc(call: Call) -> Json:
     given = call.params
     vpc = available_vpc(call.region, given["VpcId"])
-    text = given.get("CidrBlock", str(vpc.cidr))
-    block = read_cidr("CidrBlock", text, range(8, 29), "InvalidCidrBlock.Malformed")
+    block = read_vpc_cidr(given.get("CidrBlock", str(vpc.cidr)))
     holds_switches = all(switch.cidr.subnet_of(block) for switch in switches_in(vpc))
     if not block.overlaps(vpc.cidr) or not holds_switches:
         reason = "it may only grow or shrink around the vSwitches"
@@ -193,71 +174,4 @@ def delete_vpc(call: Call) -> Json:
         message = f"The VPC {vpc.id} still has security groups."
         raise Refusal("DependencyViolation.SecurityGroup", message)
     VPCS.remove(vpc.id)
-    return {}
-
-
-@rpc(
-    "vpc:CreateVSwitch",
-    fields("CidrBlock ClientToken Description VSwitchName VpcId ZoneId", Tag=RPC_TAGS),
-    "VpcId ZoneId CidrBlock",
-)
-def create_switch(call: Call) -> Json:
-    given = call.params
-    vpc = available_vpc(call.region, given["VpcId"])
-    check_zone(call.region, given["ZoneId"])
-    block = read_cidr("CidrBlock", given["CidrBlock"], range(16, 30), "InvalidCidrBlock.Malformed")
-    if not block.subnet_of(vpc.cidr):
-        raise invalid("CidrBlock", f"{block} is outside {vpc.cidr}", "InvalidCidrBlock.Malformed")
-    for other in switches_in(vpc):
-        if block.overlaps(other.cidr):
-            reason = f"{block} overlaps {other.id}"
-            raise invalid("CidrBlock", reason, "InvalidCidrBlock.Overlapped")
-    switch = Switch(
-        id=new_id("vsw-"),
-        region=call.region,
-        vpc=vpc.id,
-        zone=given["ZoneId"],
-        cidr=block,
-        resource_group=vpc.resource_group,
-        tags=vpc_tags(given),
-    )
-    label(switch, given, "VSwitchName")
-    make_available_later(SWITCHES.add(switch))
-    return {"VSwitchId": switch.id}
-
-
-SWITCH_FILTERS = "ResourceGroupId VSwitchId VSwitchName VpcId ZoneId"
-
-
-@rpc("vpc:DescribeVSwitches", PAGED | fields(SWITCH_FILTERS))
-def describe_switches(call: Call) -> Json:
-    tagged = [switch for switch in SWITCHES.within(call.region) if has_tags(switch, call.params)]
-    found = [
-        reply for reply in map(switch_reply, tagged) if matches(reply, call.params, SWITCH_FILTERS)
-    ]
-    page, info = rpc_page(found, call.params)
-    return {"VSwitches": {"VSwitch": page}} | info
-
-
-@rpc("vpc:DescribeVSwitchAttributes", fields("VSwitchId"), "VSwitchId")
-def describe_switch(call: Call) -> Json:
-    """One that does not exist is not an error: it comes back blank."""
-    switch = SWITCHES.find(call.region, call.params["VSwitchId"])
-    blank = {"CidrBlock": "", "Status": "", "VSwitchId": "", "VpcId": "", "ZoneId": ""}
-    return switch_reply(switch) if switch else blank
-
-
-@rpc("vpc:ModifyVSwitchAttribute", fields("Description VSwitchId VSwitchName"), "VSwitchId")
-def modify_switch(call: Call) -> Json:
-    label(available_switch(call.region, call.params["VSwitchId"]), call.params, "VSwitchName")
-    return {}
-
-
-@rpc("vpc:DeleteVSwitch", fields("VSwitchId"), "VSwitchId")
-def delete_switch(call: Call) -> Json:
-    switch = available_switch(call.region, call.params["VSwitchId"])
-    if used_by_a_cluster(switch):
-        message = f"The vSwitch {switch.id} still has network interfaces."
-        raise Refusal("DependencyViolation.NetworkInterface", message)
-    SWITCHES.remove(switch.id)
     return {}
