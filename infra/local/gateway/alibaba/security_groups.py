@@ -1,21 +1,18 @@
 """ECS security groups."""
 
 import re
-from functools import partial
 
 from ..wire import Json
 from .actions import Call, matches, rpc, rpc_page
-from .errors import Refusal, check_choice, check_length, check_range, invalid
-from .security_rules import RULE_FIELDS, is_same_rule, read_rule
+from .errors import Refusal, check_choice, check_range, invalid
 from .shapes import fields, read_rest_query
-from .state import DEFAULT_RESOURCE_GROUP, GROUPS, Group, new_id, timestamp, used_by_a_cluster
+from .state import DEFAULT_RESOURCE_GROUP, GROUPS, Group, new_id, used_by_a_cluster
 from .tagging import RPC_TAGS, ecs_tags, has_tags
 from .vpcs import available_vpc
 
 NAME = re.compile(r"[^\W\d_][\w:.-]{1,127}")
 FILTERS = "ResourceGroupId SecurityGroupId SecurityGroupName SecurityGroupType VpcId"
 NAMES_A_GROUP = "RegionId SecurityGroupId"
-MOST_RULES = 200
 
 
 def label(group: Group, given: Json) -> None:
@@ -152,52 +149,3 @@ def delete_group(call: Call) -> Json:
         raise Refusal("DependencyViolation", f"The security group {group.id} is in use.", 403)
     GROUPS.remove(group.id)
     return {}
-
-
-def authorize(direction: str, call: Call) -> Json:
-    """A rule that is already there is passed over, and keeps its description."""
-    group = named_group(call)
-    check_length(call.params, "Permissions", 1, 100)
-    # The older form gives one rule's fields at the top.
-    lone = {name: value for name, value in call.params.items() if name in RULE_FIELDS[direction]}
-    if lone and "Permissions" in call.params:
-        raise invalid("Permissions", f"it excludes {', '.join(lone)}")
-    rules = list(group.rules)
-    for given in call.params.get("Permissions", [lone]):
-        rule = read_rule(group, direction, given)
-        if not any(is_same_rule(rule, other) for other in rules):
-            rules.append(rule | {"CreateTime": timestamp(), "SecurityGroupRuleId": new_id("sgr-")})
-    if len(rules) > MOST_RULES:
-        message = f"A security group has at most {MOST_RULES} rules."
-        raise Refusal("AuthorizationLimitExceed", message, 403)
-    group.rules = rules
-    return {}
-
-
-def revoke(direction: str, call: Call) -> Json:
-    group, ids = named_group(call), call.params["SecurityGroupRuleId"]
-    check_length(call.params, "SecurityGroupRuleId", 1, 100)
-    known = {rule["SecurityGroupRuleId"] for rule in group.rules if rule["Direction"] == direction}
-    if missing := [id for id in ids if id not in known]:
-        message = f"The security group has no {direction} rule {missing[0]}."
-        raise Refusal("InvalidSecurityGroupRuleId.NotFound", message, 404)
-    group.rules = [rule for rule in group.rules if rule["SecurityGroupRuleId"] not in ids]
-    return {}
-
-
-def register_rule_actions(direction: str, suffix: str) -> None:
-    common, rule = fields("ClientToken SecurityGroupId"), RULE_FIELDS[direction]
-    rpc(
-        f"ecs:AuthorizeSecurityGroup{suffix}",
-        common | rule | fields(Permissions=[rule]),
-        NAMES_A_GROUP,
-    )(partial(authorize, direction))
-    rpc(
-        f"ecs:RevokeSecurityGroup{suffix}",
-        common | fields(lists="SecurityGroupRuleId"),
-        f"{NAMES_A_GROUP} SecurityGroupRuleId",
-    )(partial(revoke, direction))
-
-
-register_rule_actions("ingress", "")
-register_rule_actions("egress", "Egress")

@@ -1,12 +1,15 @@
-"""Checks a security group rule, and puts it in the form in which it reads back."""
+"""A security group's rules: their checks, the form in which they read back, and their actions."""
 
 import re
+from functools import partial
 from ipaddress import ip_network
 
 from ..wire import Json
+from .actions import Call, rpc
 from .errors import Refusal, check_choice, check_length, invalid, require
+from .security_groups import NAMES_A_GROUP, named_group
 from .shapes import fields
-from .state import GROUPS, Group
+from .state import GROUPS, Group, new_id, timestamp
 
 COMMON = (
     "Description DestCidrIp IpProtocol Ipv6DestCidrIp Ipv6SourceCidrIp NicType Policy PortRange "
@@ -17,6 +20,7 @@ RULE_FIELDS = {
     "egress": fields(f"{COMMON} DestGroupId DestGroupOwnerAccount DestPrefixListId"),
 }
 BLANK_RULE = dict.fromkeys(RULE_FIELDS["ingress"] | RULE_FIELDS["egress"], "")
+MOST_RULES = 200
 
 
 def read_rule(group: Group, direction: str, given: Json) -> Json:
@@ -77,3 +81,52 @@ def check_peer(group: Group, side: str, given: Json) -> None:
 
 def is_same_rule(rule: Json, other: Json) -> bool:
     return all(rule[name] == other[name] for name in rule if name != "Description")
+
+
+def authorize(direction: str, call: Call) -> Json:
+    """A rule that is already there is passed over, and keeps its description."""
+    group = named_group(call)
+    check_length(call.params, "Permissions", 1, 100)
+    # The older form gives one rule's fields at the top.
+    lone = {name: value for name, value in call.params.items() if name in RULE_FIELDS[direction]}
+    if lone and "Permissions" in call.params:
+        raise invalid("Permissions", f"it excludes {', '.join(lone)}")
+    rules = list(group.rules)
+    for given in call.params.get("Permissions", [lone]):
+        rule = read_rule(group, direction, given)
+        if not any(is_same_rule(rule, other) for other in rules):
+            rules.append(rule | {"CreateTime": timestamp(), "SecurityGroupRuleId": new_id("sgr-")})
+    if len(rules) > MOST_RULES:
+        message = f"A security group has at most {MOST_RULES} rules."
+        raise Refusal("AuthorizationLimitExceed", message, 403)
+    group.rules = rules
+    return {}
+
+
+def revoke(direction: str, call: Call) -> Json:
+    group, ids = named_group(call), call.params["SecurityGroupRuleId"]
+    check_length(call.params, "SecurityGroupRuleId", 1, 100)
+    known = {rule["SecurityGroupRuleId"] for rule in group.rules if rule["Direction"] == direction}
+    if missing := [id for id in ids if id not in known]:
+        message = f"The security group has no {direction} rule {missing[0]}."
+        raise Refusal("InvalidSecurityGroupRuleId.NotFound", message, 404)
+    group.rules = [rule for rule in group.rules if rule["SecurityGroupRuleId"] not in ids]
+    return {}
+
+
+def register_rule_actions(direction: str, suffix: str) -> None:
+    common, rule = fields("ClientToken SecurityGroupId"), RULE_FIELDS[direction]
+    rpc(
+        f"ecs:AuthorizeSecurityGroup{suffix}",
+        common | rule | fields(Permissions=[rule]),
+        NAMES_A_GROUP,
+    )(partial(authorize, direction))
+    rpc(
+        f"ecs:RevokeSecurityGroup{suffix}",
+        common | fields(lists="SecurityGroupRuleId"),
+        f"{NAMES_A_GROUP} SecurityGroupRuleId",
+    )(partial(revoke, direction))
+
+
+register_rule_actions("ingress", "")
+register_rule_actions("egress", "Egress")
