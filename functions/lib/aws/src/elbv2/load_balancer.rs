@@ -8,7 +8,7 @@ use aws_sdk_elasticloadbalancingv2::types::{
 };
 
 use super::listener::listeners_of;
-use super::{check_name, has_default_attributes, subject_for, tag_list, with_tags};
+use super::{check_name, has_default_attributes, tag_list, with_subjects, with_tags};
 use crate::attributes::Attributes;
 use crate::kind::*;
 
@@ -210,23 +210,12 @@ impl Kind<Aws> for LoadBalancer {
     }
 
     async fn read(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<Live<Self>>> {
-        // Asking by name fails the whole call if one is missing.
-        let all = aws
-            .elb()
-            .describe_load_balancers()
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await?;
-        let ours = all.iter().filter_map(|balancer| {
-            Some((
-                balancer,
-                subject_for(subjects, &balancer.load_balancer_arn, &balancer.load_balancer_name)?,
-            ))
+        let pages = aws.elb().describe_load_balancers().into_paginator();
+        let all: Vec<sdk::LoadBalancer> = pages.items().send().try_collect().await?;
+        let ours = with_subjects(all.as_slice(), subjects, |balancer| {
+            (balancer.load_balancer_arn(), balancer.load_balancer_name())
         });
-        let found =
-            each(Vec::from_iter(ours), |(balancer, subject)| live(aws, balancer, subject)).await?;
+        let found = each(ours, |(balancer, subject)| live(aws, balancer, subject)).await?;
         // A poll need not read the tags of a balancer that we know, since the last read will.
         let is_polled = |live: &Live<Self>| {
             matches!(live.condition, Condition::Pending(_))

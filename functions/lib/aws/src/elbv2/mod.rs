@@ -52,15 +52,21 @@ async fn retag(aws: &Aws, arn: &str, retag: &Retag) -> Result {
     Ok(())
 }
 
-/// The subject that a listed balancer or target group answers to.
-fn subject_for<'a, K: Kind<Aws>>(
+/// The listed balancers or target groups that a subject answers to, each with its subject.
+/// All are listed because asking by name fails the whole call if one is missing.
+fn with_subjects<'a, T, K: Kind<Aws>>(
+    listed: &'a [T],
     subjects: &'a [Subject<K>],
-    arn: &Option<String>,
-    name: &Option<String>,
-) -> Option<&'a Subject<K>> {
-    subjects
-        .iter()
-        .find(|subject| subject.physical_id == *arn || subject.spec.natural_key() == *name)
+    arn_and_name: fn(&T) -> (Option<&str>, Option<&str>),
+) -> Vec<(&'a T, &'a Subject<K>)> {
+    let ours = listed.iter().filter_map(|item| {
+        let (arn, name) = arn_and_name(item);
+        let subject = subjects.iter().find(|subject| {
+            subject.physical_id.as_deref() == arn || subject.spec.natural_key().as_deref() == name
+        })?;
+        Some((item, subject))
+    });
+    ours.collect()
 }
 
 /// Whether the call that reads the attributes can be saved.

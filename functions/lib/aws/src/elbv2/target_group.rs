@@ -2,7 +2,7 @@
 
 use aws_sdk_elasticloadbalancingv2::types::{self as sdk, Matcher, TargetGroupAttribute};
 
-use super::{WRITES, check_name, has_default_attributes, subject_for, tag_list, with_tags};
+use super::{WRITES, check_name, has_default_attributes, tag_list, with_subjects, with_tags};
 use crate::attributes::Attributes;
 use crate::kind::*;
 
@@ -229,22 +229,13 @@ impl Kind<Aws> for TargetGroup {
     }
 
     async fn read(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<Live<Self>>> {
-        let all = aws
-            .elb()
-            .describe_target_groups()
-            .into_paginator()
-            .items()
-            .send()
-            .try_collect()
-            .await?;
-        let ours = all.iter().filter_map(|group| {
-            Some((group, subject_for(subjects, &group.target_group_arn, &group.target_group_name)?))
+        let pages = aws.elb().describe_target_groups().into_paginator();
+        let all: Vec<sdk::TargetGroup> = pages.items().send().try_collect().await?;
+        let ours = with_subjects(all.as_slice(), subjects, |group| {
+            (group.target_group_arn(), group.target_group_name())
         });
-        with_tags(
-            aws,
-            each(Vec::from_iter(ours), |(group, subject)| live(aws, group, subject)).await?,
-        )
-        .await
+        let found = each(ours, |(group, subject)| live(aws, group, subject)).await?;
+        with_tags(aws, found).await
     }
 
     async fn create(aws: &Aws, Subject { spec, tags, .. }: &Subject<Self>) -> Result<Created> {
