@@ -132,6 +132,22 @@ impl<T, E: Into<AwsError>> OrAbsent<T> for std::result::Result<T, E> {
     }
 }
 
+/// Takes a refusal with this code for success.
+pub fn tolerate<T>(outcome: Result<T>, code: &str) -> Result {
+    match outcome {
+        Err(AwsError(fault)) if fault.code == code => Ok(()),
+        outcome => outcome.map(drop),
+    }
+}
+
+/// For a code that means something else in reply to this one call.
+pub fn reclassify<T>(outcome: Result<T>, code: &str, kind: FaultKind) -> Result {
+    match outcome {
+        Err(AwsError(fault)) if fault.code == code => Err(AwsError(Fault { kind, ..fault })),
+        outcome => outcome.map(drop),
+    }
+}
+
 /// A value that a successful reply must hold. Without it we cannot tell what the call did.
 pub fn given<T>(value: Option<T>) -> Result<T> {
     value.ok_or_else(|| Fault::new(FaultKind::Unknown, "", "the reply lacks the resource").into())

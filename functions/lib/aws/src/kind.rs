@@ -6,7 +6,7 @@ pub use stackdrop_engine::kind::*;
 
 pub use crate::blocks::{Put, take};
 pub use crate::clients::Aws;
-pub use crate::error::{AwsError, OrAbsent, Result, given};
+pub use crate::error::{AwsError, OrAbsent, Result, given, reclassify, tolerate};
 
 impl Client for Aws {
     type Error = AwsError;

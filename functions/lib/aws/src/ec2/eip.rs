@@ -129,14 +129,9 @@ impl Kind<Aws> for Address {
             if spec.instance.is_some() || spec.network_interface.is_some() {
                 disassociate(aws, id).await?;
             }
-            Ok(aws.ec2().release_address().allocation_id(id).send().await?)
+            Ok::<_, AwsError>(aws.ec2().release_address().allocation_id(id).send().await?)
         };
-        match released.await {
-            // This is what EC2 says of an address that a NAT gateway has yet to let go.
-            Err(AwsError(fault)) if fault.code == "AuthFailure" => {
-                Err(Fault { kind: FaultKind::InUse, ..fault }.into())
-            }
-            outcome => outcome.map(drop),
-        }
+        // This is what EC2 says of an address that a NAT gateway has yet to let go.
+        reclassify(released.await, "AuthFailure", FaultKind::InUse)
     }
 }

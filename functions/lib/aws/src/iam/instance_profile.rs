@@ -88,13 +88,9 @@ impl Kind<Aws> for InstanceProfile {
     }
 
     async fn update(aws: &Aws, name: &str, spec: &Self, update: &Update<Self>) -> Result {
-        match swap_role(aws, name, update.live.role.as_ref(), spec.role.as_ref()).await {
-            // The read that showed no role was behind.
-            Err(AwsError(fault)) if fault.code == "LimitExceeded" => {
-                Err(Fault { kind: FaultKind::NotYet, ..fault }.into())
-            }
-            outcome => outcome,
-        }
+        let outcome = swap_role(aws, name, update.live.role.as_ref(), spec.role.as_ref()).await;
+        // The read that showed no role was behind.
+        reclassify(outcome, "LimitExceeded", FaultKind::NotYet)
     }
 
     async fn retag(aws: &Aws, name: &str, retag: &Retag) -> Result {

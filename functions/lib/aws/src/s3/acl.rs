@@ -139,18 +139,8 @@ impl Setting for Acl {
     }
 
     async fn remove(aws: &Aws, bucket: &str) -> Result {
-        match aws
-            .s3()
-            .put_bucket_acl()
-            .bucket(bucket)
-            .acl(BucketCannedAcl::Private)
-            .send()
-            .await
-            .map_err(AwsError::from)
-        {
-            // With ACLs turned off, the bucket is private already.
-            Err(AwsError(fault)) if fault.code == "AccessControlListNotSupported" => Ok(()),
-            outcome => outcome.map(drop),
-        }
+        let call = aws.s3().put_bucket_acl().bucket(bucket).acl(BucketCannedAcl::Private);
+        // With ACLs turned off, the bucket is private already.
+        tolerate(call.send().await.map_err(AwsError::from), "AccessControlListNotSupported")
     }
 }

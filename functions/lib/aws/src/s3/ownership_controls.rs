@@ -53,10 +53,8 @@ impl Setting for OwnershipControls {
     }
 
     async fn remove(aws: &Aws, bucket: &str) -> Result {
-        match set(aws, bucket, ObjectOwnership::BucketOwnerEnforced).await {
-            // An ACL that is not the stack's still needs ACLs to be on.
-            Err(AwsError(fault)) if fault.code == "InvalidBucketAclWithObjectOwnership" => Ok(()),
-            outcome => outcome,
-        }
+        let outcome = set(aws, bucket, ObjectOwnership::BucketOwnerEnforced).await;
+        // An ACL that is not the stack's still needs ACLs to be on.
+        tolerate(outcome, "InvalidBucketAclWithObjectOwnership")
     }
 }

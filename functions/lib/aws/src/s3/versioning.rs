@@ -64,10 +64,7 @@ impl Setting for Versioning {
     }
 
     async fn remove(aws: &Aws, bucket: &str) -> Result {
-        match set(aws, bucket, Status::Suspended).await {
-            // Object Lock keeps versioning on, as it was from the start.
-            Err(AwsError(fault)) if fault.code == "InvalidBucketState" => Ok(()),
-            outcome => outcome,
-        }
+        // Object Lock keeps versioning on, as it was from the start.
+        tolerate(set(aws, bucket, Status::Suspended).await, "InvalidBucketState")
     }
 }
