@@ -272,12 +272,10 @@ impl Kind<Aws> for Group {
     async fn read(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<Live<Self>>> {
         let names: Vec<_> = subjects.iter().map(|subject| subject.spec.name.clone()).collect();
         each(describe(aws, &names).await?, |group| async move {
-            let tags =
-                group.tags().iter().map(|tag| (owned(tag.key()), owned(tag.value()))).collect();
             let condition = launches::condition(aws, &group, subjects[0].since).await?;
             Ok(Live {
                 condition,
-                ..Live::new(group.auto_scaling_group_name(), described(&group), tags)
+                ..Live::new(group.auto_scaling_group_name(), described(&group), tags::of(&group))
             }
             .output("arn", group.auto_scaling_group_arn())
             .output(UNIQUE_ID, group.auto_scaling_group_arn()))

@@ -21,6 +21,10 @@ pub fn list(group: &str, tags: &Tags, unpropagated: &BTreeSet<String>) -> Vec<Ta
         .collect()
 }
 
+pub fn of(group: &AutoScalingGroup) -> Tags {
+    group.tags().iter().map(|tag| (owned(tag.key()), owned(tag.value()))).collect()
+}
+
 pub fn unpropagated(group: &AutoScalingGroup) -> BTreeSet<String> {
     let kept_back = group.tags().iter().filter(|tag| tag.propagate_at_launch == Some(false));
     kept_back.map(|tag| owned(tag.key())).filter(|key| key != TOKEN_TAG).collect()
@@ -35,11 +39,8 @@ async fn set(aws: &Aws, tags: Vec<Tag>) -> Result {
 
 pub async fn set_propagation(aws: &Aws, name: &str, unpropagated: &BTreeSet<String>) -> Result {
     let groups = describe(aws, &[name.to_owned()]).await?;
-    let tags = groups
-        .iter()
-        .flat_map(|group| group.tags())
-        .map(|tag| (owned(tag.key()), owned(tag.value())));
-    let tags = tags.filter(|(key, _)| !key.starts_with("aws:")).collect();
+    let mut tags = groups.first().map(of).unwrap_or_default();
+    tags.retain(|key, _| !key.starts_with("aws:"));
     set(aws, list(name, &tags, unpropagated)).await
 }
 

@@ -21,6 +21,16 @@ pub struct Route {
     vpc_endpoint_id: Option<String>,
 }
 
+impl Route {
+    fn destinations(&self) -> [&Option<String>; 3] {
+        [
+            &self.destination_cidr_block,
+            &self.destination_ipv6_cidr_block,
+            &self.destination_prefix_list_id,
+        ]
+    }
+}
+
 /// The routes that someone added, and so not the local one, propagated ones or a gateway endpoint's.
 pub fn routes_of(table: &RouteTable) -> impl Iterator<Item = Live<Route>> {
     let is_endpoint = |id: &String| id.starts_with("vpce-");
@@ -101,28 +111,15 @@ impl Kind<Aws> for Route {
     }
 
     fn check(&self) -> Result<(), String> {
-        let destinations = [
-            &self.destination_cidr_block,
-            &self.destination_ipv6_cidr_block,
-            &self.destination_prefix_list_id,
-        ];
         require(
-            destinations.into_iter().flatten().count() == 1,
+            self.destinations().into_iter().flatten().count() == 1,
             "give one of destinationCidrBlock, destinationIpv6CidrBlock and destinationPrefixListId",
         )
     }
 
     fn natural_key(&self) -> Option<String> {
-        let destination = [
-            &self.destination_cidr_block,
-            &self.destination_ipv6_cidr_block,
-            &self.destination_prefix_list_id,
-        ];
-        Some(format!(
-            "{}_{}",
-            self.route_table_id,
-            owned(destination.into_iter().find_map(Option::as_deref))
-        ))
+        let destination = self.destinations().into_iter().find_map(Option::as_deref);
+        Some(format!("{}_{}", self.route_table_id, owned(destination)))
     }
 
     async fn read(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<Live<Self>>> {

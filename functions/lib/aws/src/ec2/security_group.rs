@@ -3,7 +3,7 @@
 use aws_sdk_ec2::types::ResourceType;
 
 use super::blockers::Holders;
-use super::security_group_rule::{as_child, rules_of};
+use super::security_group_rule::{EgressRule, as_child, rules_of};
 use super::{by_id_or_token, read_tags, tagged};
 use crate::kind::*;
 
@@ -72,13 +72,7 @@ impl Kind<Aws> for SecurityGroup {
             .filter_map(|rule| rule.security_group_rule_id)
             .collect();
         if !defaults.is_empty() {
-            aws.ec2()
-                .revoke_security_group_egress()
-                .group_id(id)
-                .set_security_group_rule_ids(Some(defaults))
-                .send()
-                .await?;
-            return Ok(());
+            return EgressRule::revoke(aws, id, defaults).await;
         }
         // No rules may only mean that reads have yet to see the group.
         let reply = aws.ec2().describe_security_groups().group_ids(id).send().await?;

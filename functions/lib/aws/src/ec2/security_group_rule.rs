@@ -92,7 +92,7 @@ impl<const EGRESS: bool> Rule<EGRESS> {
             .build()
     }
 
-    async fn revoke(aws: &Aws, group: &str, ids: Vec<String>) -> Result {
+    pub async fn revoke(aws: &Aws, group: &str, ids: Vec<String>) -> Result {
         if EGRESS {
             aws.ec2()
                 .revoke_security_group_egress()
@@ -267,10 +267,6 @@ impl<const EGRESS: bool> Kind<Aws> for Rule<EGRESS> {
 
     async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
         super::retag(aws, &[id], retag).await
-    }
-
-    async fn delete(aws: &Aws, id: &str, spec: &Self) -> Result {
-        Self::revoke(aws, &spec.security_group_id, vec![id.to_owned()]).await
     }
 
     async fn delete_all(aws: &Aws, subjects: &[Subject<Self>]) -> Result {

@@ -15,7 +15,6 @@ impl Kind<Aws> for ServiceLinkedRole {
         tagged: false,
         replaces: &["awsServiceName"],
         pace: WRITES,
-
         ..Schema::new("iam/ServiceLinkedRole", Identity::Shared)
     };
 
