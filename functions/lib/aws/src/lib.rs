@@ -31,8 +31,8 @@ use stackdrop_model::Catalog;
 
 use crate::clients::Regions;
 use crate::kind::{Aws, Kinds, Provider, erase};
+pub use crate::s3::place::location as bucket_location;
 use crate::s3::setting::Configured;
-pub use crate::s3::shared_bucket::location as bucket_location;
 
 fn registry() -> Kinds<Aws> {
     Kinds::from_iter([

@@ -8,7 +8,7 @@ use stackdrop_formats::lookup::{Bucket, Found, Home, Image, KmsKey, Lookup, Subn
 use crate::AwsCloud;
 use crate::ec2::filter;
 use crate::kind::{AwsError, OrAbsent, owned};
-use crate::s3::shared_bucket::locate;
+use crate::s3::place::locate;
 use crate::secretsmanager::{current_version, describe};
 
 #[async_trait]

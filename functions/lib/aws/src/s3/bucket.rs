@@ -3,7 +3,7 @@
 use aws_sdk_s3::types::{CreateBucketConfiguration, ObjectLockEnabled, Tag, Tagging};
 use stackdrop_formats::lookup::Bucket as Place;
 
-use super::shared_bucket::{locate, location};
+use super::place::{locate, location};
 use crate::kind::*;
 
 #[derive(Default, Serialize, Deserialize)]

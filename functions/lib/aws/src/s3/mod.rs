@@ -5,6 +5,7 @@ pub mod bucket;
 pub mod encryption;
 pub mod object;
 pub mod ownership_controls;
+pub mod place;
 pub mod policy;
 pub mod public_access_block;
 pub mod setting;

@@ -1,8 +1,9 @@
 //! `s3/SharedBucket`: made private, versioned and encrypted if absent, and otherwise left as it is.
 
-use aws_sdk_s3::types::{BucketVersioningStatus, CreateBucketConfiguration};
+use aws_sdk_s3::types::BucketVersioningStatus;
 use stackdrop_formats::lookup::Bucket;
 
+use super::place::{locate, location};
 use super::setting::Setting;
 use super::{encryption, public_access_block, versioning};
 use crate::kind::*;
@@ -11,23 +12,6 @@ use crate::kind::*;
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct SharedBucket {
     bucket: String,
-}
-
-pub async fn locate(aws: &Aws, name: &str) -> Result<Option<Bucket>> {
-    match aws.s3().head_bucket().bucket(name).expected_bucket_owner(&aws.home.account).send().await
-    {
-        Ok(reply) => Ok(Some(Bucket::Ours {
-            region: reply.bucket_region.unwrap_or_else(|| aws.region.clone()),
-        })),
-        Err(error) => match error
-            .raw_response()
-            .map(|reply| (reply.status().as_u16(), reply.headers().get("x-amz-bucket-region")))
-        {
-            Some((301, Some(region))) => Ok(Some(Bucket::Ours { region: region.to_owned() })),
-            Some((403, _)) => Ok(Some(Bucket::Anothers)),
-            _ => Err(error).or_absent(),
-        },
-    }
 }
 
 #[async_trait]
@@ -71,10 +55,4 @@ impl Kind<Aws> for SharedBucket {
         encryption::Encryption::with_own_keys(name).put(aws).await?;
         versioning::set(aws, name, BucketVersioningStatus::Enabled).await
     }
-}
-
-/// What CreateBucket needs to be told in a region. It refuses to be told `us-east-1`.
-pub fn location(region: &str) -> Option<CreateBucketConfiguration> {
-    (region != "us-east-1")
-        .then(|| CreateBucketConfiguration::builder().location_constraint(region.into()).build())
 }

@@ -1,0 +1,52 @@
+//! Secrets' values: fetched for the call that sends them, and kept for other clouds' kinds.
+
+use stackdrop_engine::cloud::Vault;
+
+use super::{describe, erase, tag_list, tags_of};
+use crate::AwsCloud;
+use crate::kind::*;
+
+pub async fn reveal(aws: &Aws, secret: &SecretRef) -> Result<String> {
+    let home = aws.installation(&aws.home.region);
+    let value = match secret {
+        SecretRef::Stored { name, .. } => {
+            let reply =
+                home.secrets().get_secret_value().secret_id(name).send().await.or_absent()?;
+            reply
+                .and_then(|reply| reply.secret_string)
+                .ok_or_else(|| format!("there is no secret {name}"))
+        }
+        SecretRef::Written { key, version, at, pointer } => {
+            let bytes = crate::s3::object::fetch(&home, &aws.home.bucket, key, version).await?;
+            stackdrop_formats::text_at(&bytes, *at, pointer.as_deref())
+                .ok_or_else(|| format!("{key} has no value at line {}", at.line))
+        }
+    };
+    Ok(value.map_err(Fault::refused)?)
+}
+
+#[async_trait]
+impl Vault for AwsCloud {
+    async fn reveal(&self, secret: &SecretRef) -> Result<String, Fault> {
+        Ok(reveal(&self.regions.for_reads(&self.home.region), secret).await?)
+    }
+
+    async fn tags_of(&self, name: &str) -> Result<Option<Tags>, Fault> {
+        Ok(describe(&self.regions.for_reads(&self.home.region), name).await?.as_ref().map(tags_of))
+    }
+
+    async fn create(&self, name: &str, value: &str, tags: &Tags) -> Result<(), Fault> {
+        let call = self.regions.for_writes(&self.home.region).secrets().create_secret();
+        call.name(name)
+            .secret_string(value)
+            .set_tags(tag_list(tags))
+            .send()
+            .await
+            .map_err(AwsError::from)?;
+        Ok(())
+    }
+
+    async fn erase(&self, name: &str) -> Result<(), Fault> {
+        Ok(erase(&self.regions.for_writes(&self.home.region), name).await?)
+    }
+}
