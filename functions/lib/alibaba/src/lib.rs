@@ -10,6 +10,7 @@ mod error;
 mod kubeconfig;
 mod network;
 mod node_pool;
+mod rpc;
 mod security_group;
 pub mod signer;
 mod sleep;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ipnet::Ipv4Net;
 
 use crate::kind::*;
-use crate::network::{Listing, creating};
+use crate::rpc::{Listing, creating};
 
 const GROUPS: Listing = Listing {
     product: Product::Ecs,

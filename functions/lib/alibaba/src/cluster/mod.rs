@@ -132,16 +132,7 @@ impl Kind<Alibaba> for Cluster {
                 )
                 .await?;
             } else {
-                client
-                    .send(
-                        Request::rest(
-                            "CreateClusterNodePool",
-                            Method::POST,
-                            &["clusters", id, "nodepools"],
-                        )
-                        .body(body),
-                    )
-                    .await?;
+                node_pool::add(client, id, body).await?;
             }
         }
         if let Some(version) = spec

@@ -36,6 +36,12 @@ pub fn condition(pool: &Value) -> Condition {
     }
 }
 
+pub async fn add(client: &Alibaba, cluster: &str, body: Value) -> Result<Value> {
+    let request =
+        Request::rest("CreateClusterNodePool", Method::POST, &["clusters", cluster, "nodepools"]);
+    client.send(request.body(body)).await
+}
+
 pub async fn modify(client: &Alibaba, cluster: &str, pool: &str, body: Value) -> Result {
     let request = Request::rest(
         "ModifyClusterNodePool",
@@ -151,12 +157,8 @@ impl Kind<Alibaba> for NodePool {
         client: &Alibaba,
         Subject { spec, tags, .. }: &Subject<Self>,
     ) -> Result<Created> {
-        let request = Request::rest(
-            "CreateClusterNodePool",
-            Method::POST,
-            &["clusters", &spec.cluster_id, "nodepools"],
-        );
-        created(&client.send(request.body(spec.body(client, tags).await?)).await?["nodepool_id"])
+        let body = spec.body(client, tags).await?;
+        created(&add(client, &spec.cluster_id, body).await?["nodepool_id"])
     }
 
     /// The API takes a pool's tags as one list, in the same call as its other settings.
