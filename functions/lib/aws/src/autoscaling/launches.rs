@@ -98,6 +98,10 @@ pub async fn bring_up_to_date(
         return refresh(aws, name, how).await;
     };
     let launches = |id: String, version: Option<String>| async move {
+        // An instance that was attached, or came from a launch configuration, has no template.
+        if id.is_empty() {
+            return Ok(None);
+        }
         Ok(launch_template::version(aws, &id, version.as_deref().unwrap_or("$Default"))
             .await?
             .map(|(_, data)| data))
