@@ -111,11 +111,15 @@ impl TargetGroup {
             .as_ref()
             .or(update.live.health_check.protocol.as_ref())
             .is_some_and(|protocol| protocol != "TCP");
+        let (codes, path) = match self.protocol_version.as_deref() {
+            Some("GRPC") => ("12", "/AWS.ALB/healthcheck"),
+            _ => ("200", "/"),
+        };
         HealthCheck {
             healthy_threshold: check.healthy_threshold.or(dropped("healthyThreshold").then_some(5)),
             interval: check.interval.or(dropped("interval").then_some(30)),
-            matcher: check.matcher.or((is_http && dropped("matcher")).then(|| "200".into())),
-            path: check.path.or((is_http && dropped("path")).then(|| "/".into())),
+            matcher: check.matcher.or((is_http && dropped("matcher")).then(|| codes.into())),
+            path: check.path.or((is_http && dropped("path")).then(|| path.into())),
             port: check.port.or(dropped("port").then(|| "traffic-port".into())),
             timeout: check.timeout.or(dropped("timeout").then_some(5)),
             unhealthy_threshold: check
