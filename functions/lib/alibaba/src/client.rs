@@ -221,7 +221,7 @@ impl Alibaba {
         }
         let mut fault = from_reply(status.as_u16(), is_throttled, &text);
         // A refusal may quote what it refuses.
-        for password in fields.iter().flat_map(passwords) {
+        for password in fields.iter().flat_map(passwords).filter(|password| !password.is_empty()) {
             fault.message = fault.message.replace(password, "******");
         }
         Err(fault)
