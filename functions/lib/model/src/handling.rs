@@ -57,6 +57,11 @@ impl Handling {
         [Verb::Update, Verb::Delete].iter().all(|verb| self.forbidden.contains(verb))
     }
 
+    /// It is looked at, and never made, changed or deleted.
+    pub fn is_read_only(&self) -> bool {
+        self.only_observes() && !self.allows(Verb::Create)
+    }
+
     /// Whether a difference in a resource that exists is ours to report and put right.
     pub fn minds(&self, difference: &Difference) -> bool {
         let is_initial = |path: &String| covers(&[path], &difference.field);

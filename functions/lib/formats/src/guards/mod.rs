@@ -4,7 +4,7 @@ mod access;
 mod documents;
 mod teams;
 
-use stackdrop_model::{Blueprint, Claim, Resource};
+use stackdrop_model::{Blueprint, Claim, Resource, StackName};
 
 pub use self::teams::Confined;
 use crate::field::Report;
@@ -13,17 +13,10 @@ use crate::lookup::Home;
 /// Starts the name of everything that the installation is made of.
 const RESERVED: &str = "stackdrop";
 
-pub fn apply(
-    blueprint: &mut Blueprint,
-    stack: &stackdrop_model::StackName,
-    home: &Home,
-    report: &Report,
-) {
+pub fn apply(blueprint: &mut Blueprint, stack: &StackName, home: &Home, report: &Report) {
     let mut errors = Vec::new();
     for (id, resource) in &mut blueprint.graph.resources {
-        if resource.handling.only_observes()
-            && !resource.handling.allows(stackdrop_model::Verb::Create)
-        {
+        if resource.handling.is_read_only() {
             continue;
         }
         if let Some(name) = reserved_name(resource, home) {

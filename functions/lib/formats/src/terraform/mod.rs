@@ -148,7 +148,7 @@ impl Writer<'_> {
                 shared.insert(id.clone(), self.shared_bucket(resource, &label));
             } else if schema.identity == Identity::Shared
                 || is_absent
-                || (resource.handling.only_observes() && !resource.handling.allows(Verb::Create))
+                || resource.handling.is_read_only()
             {
                 self.main
                     .push(comment(&format!("{id} is left out, since the stack does not own it.")));
