@@ -13,6 +13,7 @@ use stackdrop_aws::AwsCloud;
 use stackdrop_engine::{Engine, Ports};
 use stackdrop_formats::Formats;
 use stackdrop_formats::lookup::{Home, Team};
+use stackdrop_model::arn::Arn;
 
 use crate::clouds::{Account, Clouds, catalog};
 use crate::{Bucket, Bus, Queues, SystemClock, Table, Teams};
@@ -108,7 +109,8 @@ impl Installation {
                 .credentials_provider(SharedCredentialsProvider::new(role))
                 .build();
             let is_usable = |arn: &&String| {
-                [team.account(), "aws"].iter().any(|owner| arn.split(':').nth(4) == Some(owner))
+                Arn::parse(arn)
+                    .is_some_and(|arn| arn.account == team.account() || arn.account == "aws")
             };
             let home = Home {
                 account: team.account().to_owned(),

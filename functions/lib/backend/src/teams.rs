@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use stackdrop_model::StackName;
+use stackdrop_model::arn::Arn;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -23,9 +24,9 @@ pub struct Team {
 pub struct Teams(pub BTreeMap<String, Team>);
 
 fn account_of(role: &str) -> Option<&str> {
-    match role.splitn(6, ':').collect::<Vec<_>>()[..] {
-        ["arn", _, "iam", "", account, name]
-            if name.starts_with("role/") && !name.contains([',', '*']) =>
+    match Arn::parse(role)? {
+        Arn { service: "iam", region: "", account, resource }
+            if resource.starts_with("role/") && !resource.contains([',', '*']) =>
         {
             Some(account)
         }

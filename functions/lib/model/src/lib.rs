@@ -1,6 +1,7 @@
 //! Values, schemas, graphs, diffs and plans. Nothing here does I/O or reads a clock.
 
 pub mod approval;
+pub mod arn;
 pub mod diagnostic;
 pub mod diff;
 pub mod functions;

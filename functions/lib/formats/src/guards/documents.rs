@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use stackdrop_model::StackName;
+use stackdrop_model::arn::Arn;
 use stackdrop_model::diff::matches;
 use stackdrop_model::value::{UNKNOWN, text};
 
@@ -56,7 +57,7 @@ pub fn grants(document: &str) -> Vec<Value> {
 
 /// An id, or an ARN's.
 fn account_of(name: &str) -> &str {
-    name.split(':').nth(4).unwrap_or(name)
+    Arn::parse(name).map_or(name, |arn| arn.account)
 }
 
 fn is_held_to(statement: &Value, account: &str) -> bool {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use ipnet::Ipv4Net;
 use stackdrop_model::Tags;
+use stackdrop_model::arn::Arn;
 
 use crate::field::{Field, Located};
 
@@ -27,11 +28,7 @@ pub fn is_region(text: &str) -> bool {
 
 /// The region and the resource of an ARN of one of `services`.
 pub fn arn<'a>(text: &'a str, services: &[&str]) -> Option<(&'a str, &'a str)> {
-    let ["arn", _, service, region, account, resource] =
-        text.splitn(6, ':').collect::<Vec<_>>()[..]
-    else {
-        return None;
-    };
+    let Arn { service, region, account, resource } = Arn::parse(text)?;
     let has_account = account == "aws" || account.parse::<u64>().is_ok();
     (services.contains(&service) && has_account && !resource.is_empty())
         .then_some((region, resource))
