@@ -92,14 +92,10 @@ pub fn outsiders(statement: &Value, account: &str) -> Vec<String> {
 
 /// What a statement of a role's own policy gives that reaches past the stack.
 pub fn power(statement: &Value, stack: &StackName) -> Option<String> {
-    let covers = |patterns: &Value, action: &str| {
-        list(patterns).iter().any(|pattern| {
+    let allows = |action: &str| {
+        list(&statement["Action"]).iter().any(|pattern| {
             matches(&text(pattern).to_lowercase().replace('?', "*"), &action.to_lowercase())
         })
-    };
-    let allows = |action: &str| match &statement["NotAction"] {
-        Value::Null => covers(&statement["Action"], action),
-        excepted => !covers(excepted, action),
     };
     if list(&statement["Action"]).iter().any(|action| action == "*" || action == "*:*")
         || !statement["NotAction"].is_null()
