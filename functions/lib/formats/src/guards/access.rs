@@ -1,8 +1,9 @@
 //! The access that a graph gives which a person must approve.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
+use stackdrop_model::arn::Arn;
 use stackdrop_model::names::fingerprint;
 use stackdrop_model::value::{references, text, with_unknowns};
 use stackdrop_model::{Claim, Graph, Resource, StackName, Verb};
@@ -53,6 +54,7 @@ fn is_adopted(resource: &Resource) -> bool {
 /// Each reason, under a key that changes when what it is about does.
 pub fn risks(graph: &Graph, stack: &StackName, home: &Home) -> BTreeMap<String, String> {
     let mut found = BTreeMap::new();
+    let made = made_names(graph);
     let writes = |resource: &Resource| {
         [Verb::Create, Verb::Update, Verb::Delete]
             .iter()
@@ -84,7 +86,8 @@ pub fn risks(graph: &Graph, stack: &StackName, home: &Home) -> BTreeMap<String, 
         }
         let declared = Value::from(resource.fields.clone());
         for (_, pointer, verb) in ROLE_FIELDS.iter().filter(|(own, ..)| *own == kind) {
-            if let Some(reason) = declared.pointer(pointer).and_then(|value| foreign(value, graph))
+            if let Some(reason) =
+                declared.pointer(pointer).and_then(|value| foreign(value, graph, &made))
             {
                 add(
                     if *verb == "edits" { &fields } else { &Value::Null },
@@ -99,8 +102,32 @@ pub fn risks(graph: &Graph, stack: &StackName, home: &Home) -> BTreeMap<String, 
     found
 }
 
+/// The kind and name of whatever the stack makes. What is paused may never have been made.
+fn made_names(graph: &Graph) -> BTreeSet<(&str, &str)> {
+    graph
+        .resources
+        .values()
+        .filter(|resource| !is_adopted(resource) && !resource.handling.paused)
+        .filter_map(|resource| {
+            Some((resource.kind.as_str(), resource.fields.get("name")?.as_str()?))
+        })
+        .collect()
+}
+
+/// The kind and name that one of IAM's ARNs gives.
+fn iam_name(arn: &str) -> Option<(&str, &str)> {
+    let (sort, path) = Arn::parse(arn)?.resource.split_once('/')?;
+    let kind = match sort {
+        "role" => "iam/Role",
+        "policy" => "iam/Policy",
+        "instance-profile" => "iam/InstanceProfile",
+        _ => return None,
+    };
+    Some((kind, path.rsplit('/').next()?))
+}
+
 /// Names what a value stands for, unless the stack makes it or it is a harmless policy of AWS's.
-fn foreign(value: &Value, graph: &Graph) -> Option<String> {
+fn foreign(value: &Value, graph: &Graph, made: &BTreeSet<(&str, &str)>) -> Option<String> {
     let name = match references(value).pop() {
         Some(id) => {
             graph.resources.get(&id).filter(|target| is_adopted(target)).map(|_| id.to_string())?
@@ -112,13 +139,8 @@ fn foreign(value: &Value, graph: &Graph) -> Option<String> {
             || ADMIN_POLICIES.iter().any(|end| name.ends_with(end));
         return is_admin.then(|| format!("{name}, an admin policy"));
     }
-    let is_made = |resource: &Resource| {
-        resource.kind.starts_with("iam/")
-            && !is_adopted(resource)
-            && resource.fields.get("name").and_then(Value::as_str) == name.rsplit('/').next()
-    };
-    (!name.starts_with("arn:") || !graph.resources.values().any(is_made))
-        .then(|| format!("{name}, which the stack did not make"))
+    let is_made = iam_name(&name).is_some_and(|named| made.contains(&named));
+    (!is_made).then(|| format!("{name}, which the stack did not make"))
 }
 
 fn exposure(kind: &str, fields: &Value) -> Option<&'static str> {
@@ -142,5 +164,34 @@ fn exposure(kind: &str, fields: &Value) -> Option<&'static str> {
                 .then_some("lets its bucket be public")
         }
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use stackdrop_model::value::to_fields;
+
+    use super::*;
+
+    #[test]
+    fn only_a_policy_that_the_stack_makes_excuses_its_arn() {
+        let waits = |kind: &str, paused: bool| {
+            let resource = |kind: &str, fields: Value| Resource {
+                kind: kind.into(),
+                fields: to_fields(fields),
+                ..Resource::default()
+            };
+            let mut namesake = resource(kind, json!({"name": "ops"}));
+            namesake.handling.paused = paused;
+            let fields = json!({"policyArn": "arn:aws:iam::123456789012:policy/team/ops"});
+            let mut graph = Graph::default();
+            graph.resources.insert("namesake".into(), namesake);
+            graph.resources.insert("attached".into(), resource("iam/RolePolicyAttachment", fields));
+            !risks(&graph, &StackName::from("prod"), &Home::default()).is_empty()
+        };
+        assert!(!waits("iam/Policy", false));
+        assert!(waits("iam/Policy", true));
+        assert!(waits("iam/Role", false));
     }
 }
