@@ -29,6 +29,8 @@ struct Writer<'a> {
     records: BTreeMap<ResourceId, &'a Record>,
     /// Of the resources that Terraform is to manage.
     addresses: BTreeMap<ResourceId, String>,
+    /// The address of each password that is made up, by its secret's name.
+    generated: BTreeMap<String, String>,
     /// For each type, the label of each thing, and all the labels that are taken.
     labels: BTreeMap<String, (BTreeMap<String, String>, BTreeSet<String>)>,
     main: Vec<String>,
@@ -57,6 +59,7 @@ pub fn write(export: &Export, catalog: &Catalog, home: &str) -> Result<Exported,
             .filter_map(|(id, key)| Some((id.clone(), records.get(key)?)))
             .collect(),
         addresses: BTreeMap::new(),
+        generated: BTreeMap::new(),
         labels: BTreeMap::new(),
         main: vec![comment(&format!("The stack {stack}, exported from stackdrop."))],
         variables: vec![comment("What must be given to apply these files.")],
@@ -157,7 +160,13 @@ impl Writer<'_> {
                     format!("{id}: Terraform has no resource for {}", schema.kind)
                 })?;
                 let (label, _) = self.label(sort, id.as_str(), &identifier(short));
-                self.addresses.insert(id.clone(), format!("{sort}.{label}"));
+                let address = format!("{sort}.{label}");
+                if resource.fields.get("generated").and_then(Value::as_bool) == Some(true)
+                    && let Some(name) = resource.fields.get("name").and_then(Value::as_str)
+                {
+                    self.generated.insert(name.to_owned(), address.clone());
+                }
+                self.addresses.insert(id.clone(), address);
             }
         }
         for (id, address) in self.addresses.clone() {

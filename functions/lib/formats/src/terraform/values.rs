@@ -91,11 +91,8 @@ impl Writer<'_> {
         let short = stored.as_deref().and_then(|name| name.splitn(3, '/').nth(2)).unwrap_or(field);
         let (label, is_new) =
             self.label("secret", stored.as_deref().unwrap_or(field), &identifier(short));
-        let made_here = self.resources.iter().find(|(_, resource)| {
-            resource.fields.get("generated") == Some(&true.into())
-                && resource.fields["name"].as_str() == stored.as_deref()
-        });
-        match (stored, made_here.and_then(|(id, _)| self.addresses.get(id))) {
+        let made_here = stored.as_ref().and_then(|name| self.generated.get(name));
+        match (stored, made_here) {
             (Some(name), _) if self.is_live => {
                 let source =
                     Block::new(format!("data \"aws_secretsmanager_secret_version\" \"{label}\""))
