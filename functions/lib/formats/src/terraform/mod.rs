@@ -86,23 +86,7 @@ pub fn write(export: &Export, catalog: &Catalog, home: &str) -> Result<Exported,
     let outputs =
         blueprint.graph.outputs.iter().map(|(name, value)| (name.as_str(), value)).map(output);
     let outputs = Vec::from_iter([comment("The stack's outputs.")].into_iter().chain(outputs));
-    let mut settings = Block::new("terraform").with("required_version", text(">= 1.5"));
-    let provider = Hcl::Object(vec![
-        ("source".into(), text("hashicorp/aws")),
-        ("version".into(), text("~> 6.0")),
-    ]);
-    settings.blocks.push(Block::new("required_providers").with("aws", provider));
-    if let Some(bucket) = &blueprint.state_bucket {
-        settings.blocks.push(
-            Block::new("backend \"gcs\"")
-                .with("bucket", text(bucket))
-                .with("prefix", text(stack.as_str())),
-        );
-    }
-    let versions = vec![
-        settings.render(""),
-        Block::new("provider \"aws\"").with("region", text(&writer.region)).render(""),
-    ];
+    let versions = versions(&writer.region, blueprint.state_bucket.as_deref(), stack.as_str());
     // Always the same five, so that a later export leaves none stale.
     let files = [
         ("imports", writer.imports),
@@ -115,6 +99,53 @@ pub fn write(export: &Export, catalog: &Catalog, home: &str) -> Result<Exported,
         files: files.map(|(name, paragraphs)| (format!("{name}.tf"), paragraphs.join("\n"))).into(),
         companions: writer.companions,
     })
+}
+
+fn versions(region: &str, state_bucket: Option<&str>, stack: &str) -> Vec<String> {
+    let mut settings = Block::new("terraform").with("required_version", text(">= 1.5"));
+    let provider = Hcl::Object(vec![
+        ("source".into(), text("hashicorp/aws")),
+        ("version".into(), text("~> 6.0")),
+    ]);
+    settings.blocks.push(Block::new("required_providers").with("aws", provider));
+    if let Some(bucket) = state_bucket {
+        settings.blocks.push(
+            Block::new("backend \"gcs\"").with("bucket", text(bucket)).with("prefix", text(stack)),
+        );
+    }
+    vec![
+        settings.render(""),
+        Block::new("provider \"aws\"").with("region", text(region)).render(""),
+    ]
+}
+
+/// What Terraform must leave alone, if anything.
+fn lifecycle(block: &Block, resource: &Resource, is_imported: bool) -> Option<Block> {
+    let is_written = |name: &String| {
+        block.attributes.iter().any(|(own, _)| own == name)
+            || block.blocks.iter().any(|inner| inner.header == *name)
+    };
+    let left_to_others = resource
+        .handling
+        .initial
+        .iter()
+        .map(|path| snake_case(path.split('.').next().unwrap_or(path)));
+    let unread = unread_on_import(&resource.kind)
+        .iter()
+        .filter(|_| is_imported)
+        .map(|name| (*name).to_owned());
+    let ignored = BTreeSet::from_iter(left_to_others.chain(unread).filter(is_written));
+    let mut lifecycle = Block::new("lifecycle");
+    if resource.kind == "s3/Object" && is_imported {
+        // It is named by its content's hash, and may be in a bucket that only stackdrop writes.
+        lifecycle.set("ignore_changes", code("all"));
+    } else if !ignored.is_empty() {
+        lifecycle.set("ignore_changes", Hcl::List(ignored.iter().map(code).collect()));
+    }
+    if resource.handling.forbidden.contains(&Verb::Delete) {
+        lifecycle.set("prevent_destroy", code(true));
+    }
+    (!lifecycle.attributes.is_empty()).then_some(lifecycle)
 }
 
 fn usual_region(resources: &BTreeMap<ResourceId, Resource>) -> Option<&str> {
@@ -232,31 +263,8 @@ impl Writer<'_> {
         }
 
         let import = self.records.get(id).and_then(|record| import_id(record));
-        let is_written = |name: &String| {
-            block.attributes.iter().any(|(own, _)| own == name)
-                || block.blocks.iter().any(|inner| inner.header == *name)
-        };
-        let left_to_others = resource
-            .handling
-            .initial
-            .iter()
-            .map(|path| snake_case(path.split('.').next().unwrap_or(path)));
-        let unread = unread_on_import(schema.kind)
-            .iter()
-            .filter(|_| import.is_some())
-            .map(|name| (*name).to_owned());
-        let ignored = BTreeSet::from_iter(left_to_others.chain(unread).filter(is_written));
-        let mut lifecycle = Block::new("lifecycle");
-        if schema.kind == "s3/Object" && import.is_some() {
-            // It is named by its content's hash, and may be in a bucket that only stackdrop writes.
-            lifecycle.set("ignore_changes", code("all"));
-        } else if !ignored.is_empty() {
-            lifecycle.set("ignore_changes", Hcl::List(ignored.iter().map(code).collect()));
-        }
-        if resource.handling.forbidden.contains(&Verb::Delete) {
-            lifecycle.set("prevent_destroy", code(true));
-        }
-        block.blocks.extend((!lifecycle.attributes.is_empty()).then_some(lifecycle));
+        let lifecycle = lifecycle(&block, resource, import.is_some());
+        block.blocks.extend(lifecycle);
         self.main.push(block.render(""));
         if let Some(import) = import {
             let import =
