@@ -178,6 +178,7 @@ impl Template<'_> {
             documents,
             blueprint: Blueprint::default(),
             partial: BTreeSet::new(),
+            is_full: false,
         };
         declared.iter().for_each(|(name, field)| builder.add_declared(name, field, is_bare));
         outputs.entries().iter().for_each(|(name, field)| builder.add_output(name, field));

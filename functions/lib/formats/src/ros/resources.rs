@@ -22,6 +22,8 @@ pub struct Builder<'a, 'f> {
     pub blueprint: Blueprint,
     /// The resources whose rules cannot be checked, since a property was untold or refused.
     pub partial: BTreeSet<ResourceId>,
+    /// The limit on resources has been reported, and no more are read.
+    pub is_full: bool,
 }
 
 impl Builder<'_, '_> {
@@ -29,8 +31,21 @@ impl Builder<'_, '_> {
         field.node().map(|node| self.evaluator.evaluate(node)).unwrap_or_default()
     }
 
+    fn has_room(&mut self, place: &Field) -> bool {
+        if !self.is_full && self.blueprint.graph.resources.len() >= MOST_RESOURCES {
+            self.is_full = true;
+            place.refuse(format!(
+                "a template may make at most {MOST_RESOURCES} resources; split it into several stacks"
+            ));
+        }
+        !self.is_full
+    }
+
     /// With `is_bare`, a type that we lack is named even where a condition leaves it out.
     pub fn add_declared(&mut self, name: &str, declared: &Field, is_bare: bool) {
+        if self.is_full {
+            return;
+        }
         let [kind, properties, depends_on, policy, ..] = declared.fields([
             "Type",
             "Properties",
@@ -61,9 +76,8 @@ impl Builder<'_, '_> {
             fields: Fields::new(),
         };
         for (index, id) in copies.ids(name).into_iter().enumerate() {
-            if self.blueprint.graph.resources.len() >= MOST_RESOURCES {
-                return declared
-                    .refuse(format!("a template may make at most {MOST_RESOURCES} resources"));
+            if !self.has_room(declared) {
+                break;
             }
             self.evaluator.index = match copies {
                 Copies::Counted(_) => Some(index),
@@ -156,6 +170,9 @@ impl Builder<'_, '_> {
         for (index, (mut properties, place)) in
             pools.into_iter().enumerate().filter(|(_, (value, _))| !is_unknown(value))
         {
+            if !self.has_room(&place) {
+                break;
+            }
             let name = properties["NodePoolInfo"]["Name"]
                 .as_str()
                 .map_or_else(|| format!("pool-{index}"), str::to_owned);
