@@ -65,10 +65,6 @@ impl Builder<'_, '_> {
             .map(|resource| resource.fields.insert(name.into(), value));
     }
 
-    fn blame(&self, id: &ResourceId, field: &str, problem: &str) {
-        self.evaluator.report.add(self.blueprint.blame(id, field, problem));
-    }
-
     pub fn complete_clusters(&mut self, place: &Field) {
         self.ids_of("ALIYUN::ECS::VSwitch").iter().for_each(|id| self.check_switch(id, place));
         self.ids_of(POOL).iter().for_each(|id| self.complete_pool(id));

@@ -20,7 +20,7 @@ use crate::yaml::{Content, Node};
 /// Locals can multiply a small template, so all that is computed is weighed.
 const MOST_WORK: usize = 48 * 1024 * 1024;
 const DEEPEST: usize = 100;
-const MASK: &str = "******";
+pub const MASK: &str = "******";
 /// The functions that need more than their arguments' values.
 const SPECIAL: [&str; 10] = [
     "Ref",
@@ -203,8 +203,8 @@ impl<'a, 'f> Evaluator<'a, 'f> {
                 }))
             }
             _ if !SPECIAL.contains(&name) && Function::named(name).is_none() => {
-                Err(no_such("function", name, SPECIAL.into_iter().chain(Function::names()))
-                    .replace("there is", "stackdrop has"))
+                let hint = suggestion(name, SPECIAL.into_iter().chain(Function::names()));
+                Err(format!("stackdrop has no function {name}{hint}"))
             }
             _ => {
                 let argument = self.evaluate(argument);

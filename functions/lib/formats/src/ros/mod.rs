@@ -18,7 +18,6 @@ use stackdrop_model::{Blueprint, Catalog, StackName};
 
 use self::evaluator::Evaluator;
 use self::facts::Facts;
-
 pub use self::json_schema::json_schema;
 use self::names::Names;
 use self::resources::Builder;

@@ -9,7 +9,7 @@ use stackdrop_model::{Blueprint, Catalog, Fields, Handling, Resource, ResourceId
 
 use super::clusters::{CLUSTER, POOL};
 use super::data::{as_secret, holds, is_blank, is_unknown};
-use super::evaluator::Evaluator;
+use super::evaluator::{Evaluator, MASK};
 use super::names::{Copies, MOST_RESOURCES, TYPES};
 use super::properties::{SECRETS_STAY_OUT, Typing};
 use crate::field::Field;
@@ -206,18 +206,15 @@ impl Builder<'_, '_> {
             self.blueprint
                 .graph
                 .outputs
-                .insert(name.into(), if is_hidden { "******".into() } else { result });
+                .insert(name.into(), if is_hidden { MASK.into() } else { result });
         }
     }
 
+    pub fn blame(&self, id: &ResourceId, field: &str, problem: &str) {
+        self.evaluator.report.add(self.blueprint.blame(id, field, problem));
+    }
+
     pub fn check_graph(&self) {
-        let blame = |id, problem: &str| {
-            self.evaluator.report.add(self.blueprint.blame(
-                id,
-                problem.split(' ').next().unwrap_or_default(),
-                problem,
-            ))
-        };
         for (id, resource) in
             self.blueprint.graph.resources.iter().filter(|(id, _)| !self.partial.contains(id))
         {
@@ -226,14 +223,15 @@ impl Builder<'_, '_> {
                 .get(&resource.kind)
                 .and_then(|schema| schema.canonical(with_unknowns(&resource.fields)))
             {
-                blame(id, &problem);
+                // A kind's complaint starts with the name of the field.
+                self.blame(id, problem.split(' ').next().unwrap_or_default(), &problem);
             }
         }
         // After an error, a resource that is referred to may not have been added.
         if self.evaluator.report.is_clean()
             && let Err(disorder) = self.blueprint.graph.order()
         {
-            blame(&disorder.id, &disorder.message);
+            self.blame(&disorder.id, "", &disorder.message);
         }
     }
 }
