@@ -1,27 +1,14 @@
-//! Expands the host, with its volume, role and config, and the bastion.
+//! Expands the host, with its volume, and the bastion.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use stackdrop_model::names::{digest, fingerprint};
-use stackdrop_model::value::{join, json_text, output};
+use stackdrop_model::value::output;
 
-use super::attached::Pinned;
 use super::builder::Builder;
 use super::network::Places;
 use super::service::Volume;
 
-const BOOT_SCRIPT: &str = include_str!("boot.sh");
 const HOST_TYPE: &str = "t3.medium";
 const BASTION_TYPE: &str = "t3.micro";
-const KEY_IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
-
-/// An object that the host fetches as it boots.
-struct Download {
-    id: &'static str,
-    /// The boot script's variable for its URL.
-    variable: &'static str,
-    key: String,
-}
 
 impl Builder<'_> {
     pub fn host(&mut self, places: &Places) {
@@ -117,171 +104,5 @@ impl Builder<'_> {
             "data-volume.kmsKeyId",
             volume.key.as_ref().map_or(volume.at, |key| key.at),
         );
-    }
-
-    fn downloads(&mut self) -> Vec<Download> {
-        let (service, facts) = (self.service, self.facts);
-        let secrets: serde_json::Map<_, _> = facts
-            .secrets
-            .iter()
-            .map(|(role, region, name)| {
-                ((*role).to_owned(), json!({"region": region, "secret": name}))
-            })
-            .collect();
-        let config = json!({
-            "clusterID": self.id,
-            "name": service.name,
-            "version": service.version,
-            "region": service.region.value,
-            "projectID": service.project,
-            "adminIdentityARNs": service.admins,
-            "databaseEncryptionKeyARN": facts.keys[&service.database_key.value],
-            "serviceAccountKeys": secrets,
-        });
-        let config = format!("{config:#}\n");
-        let mut downloads = vec![self.download(
-            "host-config",
-            "CONFIG_URL",
-            &digest(&config),
-            json!({"content": config}),
-        )];
-        let companions = [
-            ("host-proxy", "PROXY_URL", &self.attached.proxy),
-            ("host-script", "SCRIPT_URL", &self.attached.script),
-        ];
-        for (id, variable, pinned) in companions {
-            if let Some(Pinned { source, hash }) = pinned {
-                let source = json!({"region": self.home.region, "bucket": self.home.bucket, "key": source.key, "version": source.version});
-                downloads.push(self.download(id, variable, hash, json!({"source": source})));
-            }
-        }
-        downloads
-    }
-
-    fn download(
-        &mut self,
-        id: &'static str,
-        variable: &'static str,
-        hash: &str,
-        mut fields: Value,
-    ) -> Download {
-        let kms_key = &self.facts.keys[&self.service.config_key.value];
-        let key =
-            format!("bootstrap/{}/{}", self.stack, fingerprint(&(&self.id, id, hash, kms_key), 32));
-        fields["bucket"] = match self.facts.bucket == self.home.bucket {
-            true => json!(self.home.bucket),
-            false => self.add_untagged(
-                "bootstrap-bucket",
-                "s3/SharedBucket",
-                json!({"bucket": self.facts.bucket}),
-            ),
-        };
-        (fields["key"], fields["kmsKeyId"], fields["sourceHash"]) =
-            (json!(key), json!(kms_key), json!(hash));
-        self.add_untagged(id, "s3/Object", fields);
-        Download { id, variable, key }
-    }
-
-    /// Returns a reference to the instance profile.
-    fn role(&mut self, group_name: &str, downloads: &[Download]) -> Value {
-        let (service, facts, region) = (self.service, self.facts, self.service.region.as_str());
-        let allow = |actions: Value, resources: Value| json!({"Effect": "Allow", "Action": actions, "Resource": resources});
-        let document = |statements: Vec<Value>| {
-            json_text(json!({"Version": "2012-10-17", "Statement": statements}))
-        };
-        let only_if = |mut statement: Value, condition: Value| {
-            statement["Condition"] = condition;
-            statement
-        };
-        let objects: Vec<_> = downloads
-            .iter()
-            .map(|download| {
-                format!("arn:{}:s3:::{}/{}", self.home.partition, facts.bucket, download.key)
-            })
-            .collect();
-        let attach = json!("ec2:AttachVolume");
-        let mut statements = vec![
-            allow(
-                attach.clone(),
-                join([json!(self.home.arn("ec2", region, "volume/")), output("data-volume", "id")]),
-            ),
-            only_if(
-                allow(attach, json!(self.home.arn("ec2", region, "instance/*"))),
-                json!({"StringEquals": {"aws:ResourceTag/aws:autoscaling:groupName": group_name}}),
-            ),
-            allow(json!("s3:GetObject"), json!(objects)),
-            allow(json!("kms:Decrypt"), json!(facts.keys[&service.config_key.value])),
-            allow(
-                json!(["kms:Decrypt", "kms:Encrypt"]),
-                json!(facts.keys[&service.database_key.value]),
-            ),
-        ];
-        if let Some(key) = self.key_of(&service.data_volume) {
-            statements.push(allow(
-                json!(["kms:Decrypt", "kms:DescribeKey", "kms:GenerateDataKeyWithoutPlaintext"]),
-                json!(key),
-            ));
-            statements.push(only_if(
-                allow(json!("kms:CreateGrant"), json!(key)),
-                json!({"Bool": {"kms:GrantIsForAWSResource": "true"}}),
-            ));
-        }
-        let secrets: Vec<_> = facts
-            .secrets
-            .iter()
-            .map(|(_, region, name)| {
-                self.home.arn("secretsmanager", region, &format!("secret:{name}-??????"))
-            })
-            .collect();
-        if !secrets.is_empty() {
-            statements.push(allow(json!("secretsmanager:GetSecretValue"), json!(secrets)));
-        }
-
-        let path = service.iam_path.as_deref().unwrap_or("/");
-        let name = self.name_varying_with("host", path);
-        let trust = json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "ec2.amazonaws.com"}});
-        let role = json!({"name": name, "path": path, "permissionsBoundary": service.permissions_boundary.as_deref(), "assumeRolePolicy": document(vec![trust])});
-        let role = self.add("host-role", "iam/Role", role);
-        if let Some(boundary) = &service.permissions_boundary {
-            self.written_at("host-role.permissionsBoundary", boundary.at);
-        }
-        self.add_untagged(
-            "host-policy",
-            "iam/RolePolicy",
-            json!({"role": role, "name": "host", "policy": document(statements)}),
-        );
-        self.add(
-            "host-profile",
-            "iam/InstanceProfile",
-            json!({"name": name, "path": path, "role": role}),
-        )
-    }
-
-    fn boot_script(&self, downloads: &[Download]) -> Value {
-        let region = self.service.region.as_str();
-        let domain =
-            if self.home.partition == "aws-cn" { "amazonaws.com.cn" } else { "amazonaws.com" };
-        let url = |key| {
-            format!(
-                "https://s3.{region}.{domain}/{}/{}",
-                self.facts.bucket,
-                utf8_percent_encode(key, KEY_IN_URL)
-            )
-        };
-        let mut variables = vec![("REGION", region.to_owned()), ("AWS_DOMAIN", domain.to_owned())];
-        variables.extend(downloads.iter().map(|download| (download.variable, url(&download.key))));
-        variables.extend(self.service.mirror.clone().map(|mirror| ("MIRROR", mirror)));
-        let assignments: String = variables
-            .iter()
-            .map(|(name, value)| {
-                format!("{name}={}\n", shlex::try_quote(value).unwrap_or_default())
-            })
-            .collect();
-        let (shebang, body) = BOOT_SCRIPT.split_once('\n').unwrap_or_default();
-        join([
-            json!(format!("{shebang}\n{assignments}VOLUME_ID=")),
-            output("data-volume", "id"),
-            json!(format!("\n{body}")),
-        ])
     }
 }

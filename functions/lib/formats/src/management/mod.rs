@@ -1,11 +1,13 @@
 //! Google's `AWSManagementService`: parsed, checked against the account, and expanded into AWS kinds.
 
 mod attached;
+mod boot;
 mod builder;
 mod facts;
 mod host;
 mod network;
 mod parse_network;
+mod role;
 mod service;
 mod shapes;
 

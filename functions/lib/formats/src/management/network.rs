@@ -8,7 +8,7 @@ use stackdrop_model::value::output;
 use super::builder::Builder;
 use super::parse_network::{Network, Zone};
 
-pub const API_PORT: u16 = 443;
+const API_PORT: u16 = 443;
 const SSH_PORT: u16 = 22;
 const WEB_PORTS: [u16; 2] = [80, 443];
 const ANYWHERE: &str = "0.0.0.0/0";
