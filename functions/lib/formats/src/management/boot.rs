@@ -7,6 +7,7 @@ use stackdrop_model::value::{join, output};
 
 use super::attached::Pinned;
 use super::builder::Builder;
+use super::facts::KeySecret;
 
 const BOOT_SCRIPT: &str = include_str!("boot.sh");
 const KEY_IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
@@ -25,7 +26,7 @@ impl Builder<'_> {
         let secrets: serde_json::Map<_, _> = facts
             .secrets
             .iter()
-            .map(|(role, region, name)| {
+            .map(|KeySecret { role, region, name }| {
                 ((*role).to_owned(), json!({"region": region, "secret": name}))
             })
             .collect();

@@ -31,10 +31,16 @@ pub struct Facts {
     pub host_image: Image,
     pub bastion_image: Image,
     pub bucket: String,
-    /// Each service account key's role, and its secret's region and name.
-    pub secrets: Vec<(&'static str, String, String)>,
+    pub secrets: Vec<KeySecret>,
     pub pins: Pins,
     pub notes: Vec<String>,
+}
+
+/// The secret that holds a service account's key.
+pub struct KeySecret {
+    pub role: &'static str,
+    pub region: String,
+    pub name: String,
 }
 
 struct Inquiry<'a> {
@@ -77,10 +83,10 @@ impl Facts {
             [facts.host_subnet, facts.bastion_subnet] = subnets;
             [facts.host_image, facts.bastion_image] = images;
             facts.bucket = bucket;
-            (facts.secrets, facts.notes) = (
-                secrets.iter().map(|secret| secret.0.clone()).collect(),
-                secrets.into_iter().filter_map(|secret| secret.1).collect(),
-            );
+            for (secret, note) in secrets {
+                facts.secrets.push(secret);
+                facts.notes.extend(note);
+            }
             facts.pin(service, host);
         }
         inquiry.outage.into_inner().map_or(Ok(facts), |why| Err(ReadError::Unavailable(why)))
@@ -326,12 +332,12 @@ impl Inquiry<'_> {
         name.value
     }
 
-    /// The key's role, region and secret, and a note if the secret is not there yet.
+    /// The key's secret, and a note if that is not there yet.
     async fn secret(
         &self,
         stack: &StackName,
         key: &ServiceAccountKey,
-    ) -> ((&'static str, String, String), Option<String>) {
+    ) -> (KeySecret, Option<String>) {
         let prefix = stack.secret("");
         let (region, name) = match &key.source.value {
             KeySource::File(_) => (self.region, stack.secret(&key.secret_name())),
@@ -367,7 +373,7 @@ impl Inquiry<'_> {
                 }
             }
         }
-        ((key.role, region.to_owned(), name), note)
+        (KeySecret { role: key.role, region: region.to_owned(), name }, note)
     }
 
     async fn check_boundary(&self) {

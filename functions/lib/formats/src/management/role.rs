@@ -5,6 +5,7 @@ use stackdrop_model::value::{join, json_text, output};
 
 use super::boot::Download;
 use super::builder::Builder;
+use super::facts::KeySecret;
 
 impl Builder<'_> {
     /// Returns a reference to the instance profile.
@@ -54,7 +55,7 @@ impl Builder<'_> {
         let secrets: Vec<_> = facts
             .secrets
             .iter()
-            .map(|(_, region, name)| {
+            .map(|KeySecret { region, name, .. }| {
                 self.home.arn("secretsmanager", region, &format!("secret:{name}-??????"))
             })
             .collect();
