@@ -18,7 +18,9 @@ impl Companions for Confined<'_> {
             if companion_key(&format!("stacks/{}", self.input.stack), path)
                 .is_ok_and(|key| !key.starts_with(&prefix))
             {
-                return Ok(Err(format!("{path} must stay under {prefix}")));
+                return Ok(Err(format!(
+                    "{path} must stay under {prefix}, which is the team's; move the file there"
+                )));
             }
         }
         self.input.companions.fetch(path).await

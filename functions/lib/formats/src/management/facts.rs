@@ -19,6 +19,9 @@ const UBUNTU_RELEASE: &str = "26.04";
 const UBUNTU_ROOT_DEVICE: &str = "/dev/sda1";
 const X86: &str = "x86_64";
 const ZONE_PIN: &str = "host zone";
+const CREATE_IT: &str = "create it there first, or name one that exists";
+const WITHOUT_UBUNTU: &str =
+    "choose another region, or leave out the bastion and give management.image in the Settings";
 
 #[derive(Default)]
 pub struct Facts {
@@ -130,12 +133,18 @@ impl Inquiry<'_> {
     }
 
     /// What a lookup found, or `None` with its absence reported.
-    fn require<T>(&self, subject: &Located, what: &str, found: Found<T>) -> Option<T> {
+    fn require<T>(
+        &self,
+        subject: &Located,
+        what: &str,
+        advice: &str,
+        found: Found<T>,
+    ) -> Option<T> {
         let found = self.answer(subject, found)?;
         if found.is_none() {
             subject.refuse(
                 self.report,
-                format!("there is no {what} {} in {}", subject.value, self.region),
+                format!("there is no {what} {} in {}; {advice}", subject.value, self.region),
             );
         }
         found
@@ -149,7 +158,7 @@ impl Inquiry<'_> {
         let Some(existing) = found else {
             region.refuse(
                 self.report,
-                format!("{} is not a region that this account has enabled", region.value),
+                format!("{} is not a region that this account has enabled; check its name, or enable it", region.value),
             );
             return false;
         };
@@ -187,10 +196,10 @@ impl Inquiry<'_> {
         let mut arns = BTreeMap::new();
         for (uses, found) in uses.values().zip(found) {
             for written in uses {
-                match self.require(written, "KMS key", found.clone()) {
+                match self.require(written, "KMS key", CREATE_IT, found.clone()) {
                     Some(key) if key.state != "Enabled" => written.refuse(
                         self.report,
-                        format!("the key's state is {}, and it must be Enabled", key.state),
+                        format!("the key's state is {}, and it must be Enabled; enable it, or name another", key.state),
                     ),
                     Some(key) if !key.symmetric => {
                         written.refuse(self.report, "the key must be a symmetric encryption key")
@@ -216,13 +225,14 @@ impl Inquiry<'_> {
         for (index, (group, vpc)) in groups.iter().zip(vpcs).enumerate() {
             // A rule may name a group in a peered VPC, but an instance cannot be in one.
             let is_attached = index < self.service.security_groups.len();
-            if let Some((vpc, host)) = self.require(group, "security group", vpc).zip(host.as_ref())
+            if let Some((vpc, host)) =
+                self.require(group, "security group", CREATE_IT, vpc).zip(host.as_ref())
                 && is_attached
                 && vpc != host.vpc
             {
                 group.refuse(
                     self.report,
-                    format!("the group is in {vpc}, but the host's subnet is in {}", host.vpc),
+                    format!("the group is in {vpc}, but the host's subnet is in {}; name a group of that VPC", host.vpc),
                 );
             }
         }
@@ -230,7 +240,7 @@ impl Inquiry<'_> {
     }
 
     async fn subnet(&self, id: Option<&Located>) -> Option<Subnet> {
-        self.require(id?, "subnet", self.lookup.subnet(self.region, id?).await)
+        self.require(id?, "subnet", CREATE_IT, self.lookup.subnet(self.region, id?).await)
     }
 
     async fn images(&self, host: &HostSettings) -> [Image; 2] {
@@ -238,6 +248,7 @@ impl Inquiry<'_> {
             Some(name) => self.require(
                 name,
                 "instance type",
+                "choose one that the region offers",
                 self.lookup.architectures(self.region, name).await,
             ),
             None => Some(vec![X86.to_owned()]),
@@ -249,12 +260,17 @@ impl Inquiry<'_> {
         };
         let host_image = match &host.image {
             Some(id) => {
-                let image = self.require(id, "image", self.lookup.image(self.region, id).await);
+                let image = self.require(
+                    id,
+                    "image",
+                    "an image's id holds in one region only, so give that region's",
+                    self.lookup.image(self.region, id).await,
+                );
                 if let Some(image) = image.as_ref().filter(|image| !runs(&image.architecture)) {
                     id.refuse(
                         self.report,
                         format!(
-                            "the image is for {}, which the instance type cannot run",
+                            "the image is for {}, which the instance type cannot run; change one of the two",
                             image.architecture
                         ),
                     );
@@ -283,6 +299,7 @@ impl Inquiry<'_> {
                 self.require(
                     &self.service.region.with(name.clone()),
                     "Ubuntu image parameter",
+                    WITHOUT_UBUNTU,
                     self.lookup.parameter(self.region, &name).await,
                 )
             }
@@ -322,7 +339,7 @@ impl Inquiry<'_> {
                 name.refuse(
                     self.report,
                     format!(
-                        "the bucket is in {region}, so it cannot be encrypted under a key in {}",
+                        "the bucket is in {region}, so it cannot be encrypted under a key in {}; name a bucket there",
                         self.region
                     ),
                 );
@@ -367,7 +384,10 @@ impl Inquiry<'_> {
                     }
                     (Some(None), KeySource::Secret(_)) => key.source.refuse(
                         self.report,
-                        format!("there is no secret {name}; make it with `stackdrop secret put`"),
+                        format!(
+                            "there is no secret {name}; run `stackdrop secret put {stack} {}`",
+                            name.strip_prefix(&prefix).unwrap_or(&name)
+                        ),
                     ),
                     _ => {}
                 }
@@ -379,7 +399,13 @@ impl Inquiry<'_> {
     async fn check_boundary(&self) {
         let Some(boundary) = &self.service.permissions_boundary else { return };
         if self.answer(boundary, self.lookup.policy(self.region, boundary).await) == Some(None) {
-            boundary.refuse(self.report, format!("there is no policy {}", boundary.value));
+            boundary.refuse(
+                self.report,
+                format!(
+                    "there is no policy {}; create it first, or correct the ARN",
+                    boundary.value
+                ),
+            );
         }
     }
 }

@@ -137,7 +137,7 @@ impl Service {
         let security_groups = shapes::ids(&groups, "sg-");
         if dedicated.is_present() && !security_groups.is_empty() {
             groups.refuse(
-                "a group belongs to one VPC, so no existing group can be used in a dedicatedVPC",
+                "a group belongs to one VPC, so no existing group can be used in a dedicatedVPC; remove this field",
             );
         }
         let admin = |admin: &Field| {

@@ -76,7 +76,7 @@ pub fn tree(node: &Node, report: &Report, mut child: impl FnMut(&Node) -> Value)
                 entries.iter().map(|entry| (entry.key.to_string(), child(&entry.value))).collect(),
             );
             if is_reserved(&map) {
-                report.error(node.at, "a map whose one key starts with $ cannot hold a list");
+                report.error(node.at, "a map whose one key starts with $ cannot hold a list; rename the key, or add another");
                 return unknown();
             }
             map

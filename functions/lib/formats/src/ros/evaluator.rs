@@ -73,6 +73,18 @@ fn as_call(node: &Node) -> Option<(String, Node)> {
     }
 }
 
+/// The arguments of a function that the evaluator runs itself.
+fn usage(function: &str) -> &'static str {
+    match function {
+        "Fn::FindInMap" => "[mapping, key, key]",
+        "Fn::GetAZs" => "one region, or empty text for the template's own",
+        "Fn::GetAtt" => "[resource, attribute]",
+        "Fn::MatchPattern" => "[pattern, text]",
+        "Fn::Sub" => "text, or [text, map of variables]",
+        _ => "one name",
+    }
+}
+
 fn items(node: &Node) -> &[Node] {
     if let Content::List(items) = &node.content { items } else { std::slice::from_ref(node) }
 }
@@ -98,9 +110,9 @@ impl<'a, 'f> Evaluator<'a, 'f> {
         }
         self.depth += 1;
         let outcome = match as_call(node) {
-            _ if self.depth > DEEPEST => {
-                Err(format!("expressions nest deeper than the limit of {DEEPEST}"))
-            }
+            _ if self.depth > DEEPEST => Err(format!(
+                "expressions nest deeper than the limit of {DEEPEST}; simplify this one"
+            )),
             Some((name, argument)) => self
                 .call(&name, &argument, node.at)
                 .and_then(|value| self.charge(weight(&value)).map(|()| value)),
@@ -121,7 +133,7 @@ impl<'a, 'f> Evaluator<'a, 'f> {
         let was_within = self.work <= MOST_WORK;
         self.work += work;
         (self.work <= MOST_WORK || !was_within).then_some(()).ok_or_else(|| {
-            "with its functions expanded, the template passes the limit of 48 MiB".into()
+            "with its functions expanded, the template passes the limit of 48 MiB; repeat large locals less, or split the template".into()
         })
     }
 
@@ -133,7 +145,7 @@ impl<'a, 'f> Evaluator<'a, 'f> {
     ) -> Result<T, String> {
         if let Some(start) = self.open.iter().position(|open| *open == name) {
             return Err(format!(
-                "these form a cycle: {} -> {name}",
+                "these form a cycle: {} -> {name}; remove one of those references",
                 self.open[start..].join(" -> ")
             ));
         }
@@ -152,7 +164,9 @@ impl<'a, 'f> Evaluator<'a, 'f> {
             Value::Bool(truth) => Ok(Some(truth)),
             Value::String(name) => self.condition(&name),
             value if is_unknown(&value) => Ok(None),
-            value if is_later(&value) => Err("a condition cannot depend on a resource".into()),
+            value if is_later(&value) => {
+                Err("a condition cannot depend on a resource; use a parameter instead".into())
+            }
             _ => Err("expected a condition, or the name of one".into()),
         };
         outcome.unwrap_or_else(|problem| {
@@ -264,13 +278,13 @@ impl<'a, 'f> Evaluator<'a, 'f> {
                 Ok(literal(
                     &entry
                         .ok_or_else(|| {
-                            format!("the mapping {map} has nothing under {outer}, {inner}")
+                            format!("the mapping {map} has nothing under {outer}, {inner}; add that entry, or correct the keys")
                         })?
                         .value,
                     self.report,
                 ))
             }
-            _ => Err(format!("{name} cannot take these arguments")),
+            _ => Err(format!("{name} takes {}", usage(name))),
         }
     }
 

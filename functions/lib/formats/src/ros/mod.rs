@@ -159,7 +159,7 @@ impl Template<'_> {
         for (_, field) in declared.iter().filter(|(name, _)| {
             names.parameters.contains_key(*name) || names.locals.contains_key(name)
         }) {
-            field.refuse("a parameter or a local has this name too");
+            field.refuse("a parameter or a local has this name too; rename one of them");
         }
         let mut evaluator = Evaluator::new(names, facts, report);
         for (name, field) in conditions.entries() {

@@ -165,7 +165,9 @@ impl Evaluator<'_, '_> {
             copies if copies.ids(whole).iter().any(|id| id == name) => {
                 Ok((whole, Copies::One, vec![name.to_owned()]))
             }
-            _ => Err(format!("{whole} has no copy {name}")),
+            _ => Err(format!(
+                "{whole} has no copy {name}; copies need a Count, and are numbered from 0"
+            )),
         }
     }
 

@@ -38,7 +38,7 @@ impl Typing<'_, '_> {
     fn structure(&mut self, value: Value, place: &Field) -> Option<Value> {
         match value {
             _ if is_later(&value) => {
-                self.refuse(place, "this must be known before anything is made")
+                self.refuse(place, "this must be known before anything is made; write it out, or take it from a parameter")
             }
             Value::String(text) => Some(
                 from_users_json(&text)

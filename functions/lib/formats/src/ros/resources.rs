@@ -186,7 +186,7 @@ impl Builder<'_, '_> {
 
     pub fn insert(&mut self, id: &str, resource: Resource, place: &Field) {
         if self.blueprint.graph.resources.insert(id.into(), resource).is_some() {
-            place.refuse(format!("two resources would be called {id}"));
+            place.refuse(format!("two resources would be called {id}; rename one of them"));
         }
     }
 

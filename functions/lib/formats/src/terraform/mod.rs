@@ -188,7 +188,7 @@ impl Writer<'_> {
                     .push(comment(&format!("{id} is left out, since the stack does not own it.")));
             } else {
                 let sort = schema.terraform.ok_or_else(|| {
-                    format!("{id}: Terraform has no resource for {}", schema.kind)
+                    format!("{id}: Terraform has no resource for {}; take it out of the file to export the rest", schema.kind)
                 })?;
                 let (label, _) = self.label(sort, id.as_str(), &identifier(short));
                 let address = format!("{sort}.{label}");

@@ -52,12 +52,14 @@ pub fn jq(value: &Value) -> Outcome {
     let modules = Loader::new(definitions).load(&arena, File { code: &script, path: () });
     let filter = Compiler::default()
         .with_funs(natives)
-        .compile(modules.map_err(|_| "cannot parse its script")?);
-    let filter = filter.map_err(|_| "lacks a filter that its script calls")?;
+        .compile(modules.map_err(|_| "cannot parse its script; try the script with jq")?);
+    let filter = filter.map_err(|_| "lacks a filter that its script calls; keep to plain ones such as select, map, keys and join")?;
 
     let (mut results, mut length) = (Vec::new(), 0);
     for result in filter.id.run((Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new([])), input)) {
-        let text = result.map_err(|_| "failed on its input")?.to_string();
+        let text = result
+            .map_err(|_| "failed on its input; try the script with jq on the same JSON")?
+            .to_string();
         length += text.len();
         fits(length)?;
         let result = from_users_json(&text).ok_or("gave something that is not JSON")?;
