@@ -16,6 +16,11 @@ pub fn created(id: Option<&str>) -> Result<Created> {
     Ok(Created { physical_id: given(id)?.to_owned(), outputs: Outputs::new() })
 }
 
+/// A failed state, with what to do about it. AWS ends only some causes with a full stop.
+pub fn failure(cause: &str, remedy: &str) -> Condition {
+    Condition::Failed(format!("{}. {remedy}", cause.trim_end_matches('.')))
+}
+
 /// The SDKs make every member optional, even those that AWS always sends.
 pub fn owned(text: Option<&str>) -> String {
     text.unwrap_or_default().to_owned()

@@ -180,9 +180,9 @@ impl Cluster {
                         .as_ref()
                         .filter(|block| *block != UNKNOWN)
                         .map(|block| {
-                            block
-                                .parse::<IpNet>()
-                                .map_err(|_| format!("{name} is not a CIDR block"))
+                            block.parse::<IpNet>().map_err(|_| {
+                                format!("{name} is not a CIDR block; write it as in 172.16.0.0/16")
+                            })
                         })
                         .transpose()
                 },
@@ -190,7 +190,7 @@ impl Cluster {
         let overlap = containers?
             .zip(services?)
             .is_some_and(|(one, other)| one.contains(&other) || other.contains(&one));
-        require(!overlap, "ContainerCidr and ServiceCidr overlap")?;
+        require(!overlap, "ContainerCidr and ServiceCidr overlap; change one of them")?;
         self.workers().map_or(Ok(()), |workers| workers.check_nodes())
     }
 

@@ -91,7 +91,10 @@ pub async fn find(client: &Alibaba, subject: &Subject<Cluster>) -> Result<Option
         {
             let [code, message] =
                 ["code", "message"].map(|part| text(&task["error"][part]).unwrap_or_default());
-            Condition::Failed(format!("the cluster failed: {code}: {message}"))
+            let message = message.trim_end_matches('.');
+            Condition::Failed(format!(
+                "the cluster failed: {code}: {message}. Correct that, then retry"
+            ))
         }
         "delete_failed" => Condition::Pending(
             "its delete failed; its tasks in the ACK console give the cause".into(),

@@ -26,9 +26,9 @@ pub fn condition(pool: &Value) -> Condition {
         "failed" => Condition::Failed(
             "the node pool failed; its tasks in the ACK console give the cause".into(),
         ),
-        "active" if failed > 0 && healthy == 0 => {
-            Condition::Failed(format!("all {failed} of the pool's nodes failed to join"))
-        }
+        "active" if failed > 0 && healthy == 0 => Condition::Failed(format!(
+            "all {failed} of the pool's nodes failed to join; its tasks in the ACK console give the cause"
+        )),
         "active" => Condition::Ready,
         state => {
             Condition::Pending(format!("the node pool is {state}, with {healthy} healthy nodes"))

@@ -262,7 +262,10 @@ impl Kind<Aws> for Group {
             self.traffic_source.iter().all(is_balancer),
             "stackdrop supports only the type elbv2 in trafficSource",
         )?;
-        require(self.min_size <= self.max_size, "minSize is above maxSize")
+        require(
+            self.min_size <= self.max_size,
+            "minSize is above maxSize; lower the one or raise the other",
+        )
     }
 
     fn natural_key(&self) -> Option<String> {

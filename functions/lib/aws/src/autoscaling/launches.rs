@@ -56,7 +56,10 @@ pub async fn condition(
             Some(reason) if reason.to_lowercase().contains("instance profile") => {
                 Condition::Pending(reason)
             }
-            Some(reason) => Condition::Failed(format!("an instance failed to launch: {reason}")),
+            Some(reason) => failure(
+                &format!("an instance failed to launch: {reason}"),
+                "Correct that, then retry",
+            ),
             None => waiting(),
         });
     }
@@ -71,8 +74,9 @@ pub async fn condition(
         .send()
         .await?;
     Ok(match reply.instance_refreshes().first().map(|last| (last.status(), last)) {
-        Some((Some(Refresh::Failed), last)) if is_recent(last.start_time()) => Condition::Failed(
-            format!("replacing its instances failed: {}", owned(last.status_reason())),
+        Some((Some(Refresh::Failed), last)) if is_recent(last.start_time()) => failure(
+            &format!("replacing its instances failed: {}", owned(last.status_reason())),
+            "See the group's activity history, correct the cause, then retry",
         ),
         Some((
             Some(Refresh::Pending | Refresh::InProgress | Refresh::Baking | Refresh::Cancelling),

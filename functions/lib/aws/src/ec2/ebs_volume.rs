@@ -84,7 +84,10 @@ impl Kind<Aws> for Volume {
             let condition = match volume.state()? {
                 State::Deleted => return None,
                 State::Deleting => Condition::Deleting,
-                State::Error => Condition::Failed("the volume's state is `error`".into()),
+                State::Error => failure(
+                    "the volume's state is `error`",
+                    "Retry if it is new, and otherwise restore it from a snapshot",
+                ),
                 state => pending_if(*state == State::Creating),
             };
             let spec = Self {

@@ -46,11 +46,14 @@ impl Kind<Aws> for NatGateway {
             let condition = match gateway.state()? {
                 State::Deleted => return None,
                 State::Deleting => Condition::Deleting,
-                State::Failed => Condition::Failed(format!(
-                    "{}: {}",
-                    owned(gateway.failure_code()),
-                    owned(gateway.failure_message())
-                )),
+                State::Failed => failure(
+                    &format!(
+                        "{}: {}",
+                        owned(gateway.failure_code()),
+                        owned(gateway.failure_message())
+                    ),
+                    "Correct that, then retry",
+                ),
                 state => pending_if(*state != State::Available),
             };
             let primary = gateway

@@ -149,9 +149,10 @@ async fn live(
         .output("dnsName", balancer.dns_name())
         .output("zoneId", balancer.canonical_hosted_zone_id());
     live.condition = match balancer.state().map(|state| (state.code(), state.reason())) {
-        Some((Some(State::Failed), reason)) => {
-            Condition::Failed(format!("the load balancer failed: {}", owned(reason)))
-        }
+        Some((Some(State::Failed), reason)) => failure(
+            &format!("the load balancer failed: {}", owned(reason)),
+            "Correct that, then retry",
+        ),
         Some((Some(State::Provisioning), _)) => Condition::Pending("it is provisioning".into()),
         _ => Condition::Ready,
     };

@@ -33,7 +33,9 @@ async fn read_one(aws: &Aws, name: &str) -> Result<Option<Live<Bucket>>> {
             return refuse("is another account's, and names are global; choose another");
         }
         Some(Place::Ours { region }) if region != aws.region => {
-            return refuse(&format!("exists in {region}"));
+            return refuse(&format!(
+                "exists in {region}; give that region, or choose another name"
+            ));
         }
         Some(Place::Ours { .. }) => {}
     }

@@ -41,7 +41,9 @@ pub async fn fetch(aws: &Aws, bucket: &str, key: &str, version: &str) -> Result<
         .await
         .or_absent()?;
     let reply = reply.ok_or_else(|| {
-        Fault::refused(format!("version {version} of {key} has been deleted from {bucket}"))
+        Fault::refused(format!(
+            "version {version} of {key} has been deleted from {bucket}; upload it again"
+        ))
     })?;
     Ok(reply.body.collect().await.map_err(|error| Fault::not_yet(error.to_string()))?.to_vec())
 }

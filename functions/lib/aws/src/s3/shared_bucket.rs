@@ -31,7 +31,8 @@ impl Kind<Aws> for SharedBucket {
             let name = &subject.spec.bucket;
             match locate(aws, name).await? {
                 Some(Bucket::Anothers) => {
-                    Err(Fault::refused(format!("the bucket {name} is not this account's")).into())
+                    let problem = format!("the bucket {name} is not this account's; name another");
+                    Err(Fault::refused(problem).into())
                 }
                 found => Ok(found
                     .map(|_| Live::new(Some(name), Self { bucket: name.clone() }, Tags::new()))),

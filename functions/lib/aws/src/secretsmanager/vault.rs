@@ -14,12 +14,12 @@ pub async fn reveal(aws: &Aws, secret: &SecretRef) -> Result<String> {
                 home.secrets().get_secret_value().secret_id(name).send().await.or_absent()?;
             reply
                 .and_then(|reply| reply.secret_string)
-                .ok_or_else(|| format!("there is no secret {name}"))
+                .ok_or_else(|| format!("there is no secret {name}; make or restore it, then retry"))
         }
         SecretRef::Written { key, version, at, pointer } => {
             let bytes = crate::s3::object::fetch(&home, &aws.home.bucket, key, version).await?;
             stackdrop_formats::text_at(&bytes, *at, pointer.as_deref())
-                .ok_or_else(|| format!("{key} has no value at line {}", at.line))
+                .ok_or_else(|| format!("{key} has no value at line {}; upload it again", at.line))
         }
     };
     Ok(value.map_err(Fault::refused)?)

@@ -115,7 +115,10 @@ impl Kind<Aws> for Queue {
     fn check(&self) -> Result<(), String> {
         let agrees =
             self.name.as_ref().is_none_or(|name| name.ends_with(".fifo") == self.fifo_queue);
-        require(agrees, "a name that ends in .fifo and `fifoQueue: true` go together")
+        require(
+            agrees,
+            "a name that ends in .fifo and `fifoQueue: true` go together; give both or neither",
+        )
     }
 
     fn natural_key(&self) -> Option<String> {

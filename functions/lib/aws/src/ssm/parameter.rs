@@ -51,7 +51,7 @@ impl Kind<Aws> for Parameter {
     fn check(&self) -> Result<(), String> {
         require(
             self.value.len() <= LONGEST_VALUE,
-            "its value is over the 8 KB that a Systems Manager parameter holds",
+            "its value is over the 8 KB that a Systems Manager parameter holds; shorten it",
         )
     }
 

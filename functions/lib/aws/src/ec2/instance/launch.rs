@@ -48,8 +48,9 @@ async fn root_device(aws: &Aws, spec: &Instance) -> Result<Option<Device>> {
         .ok_or_else(|| Fault::refused("rootBlockDevice needs `ami`, to know the device's name"))?;
     let images = aws.ec2().describe_images().image_ids(ami).send().await?;
     let device_name = images.images().first().and_then(|image| image.root_device_name.clone());
-    let device_name =
-        device_name.ok_or_else(|| Fault::refused(format!("there is no image {ami}")))?;
+    let device_name = device_name.ok_or_else(|| {
+        Fault::refused(format!("there is no image {ami}; give `ami` one of this region's"))
+    })?;
     let RootDevice {
         delete_on_termination,
         encrypted,

@@ -33,7 +33,8 @@ fn condition(instance: &sdk::Instance, in_step: bool) -> Option<Condition> {
         .filter(|reason| in_step && !owned(reason.code()).ends_with("InitiatedShutdown"));
     match instance.state()?.name()? {
         State::Terminated => reason.map(|reason| {
-            Condition::Failed(format!("the instance was terminated: {}", owned(reason.message())))
+            let cause = format!("the instance was terminated: {}", owned(reason.message()));
+            failure(&cause, "Correct that, then retry")
         }),
         State::ShuttingDown => Some(Condition::Deleting),
         state => Some(pending_if(matches!(state, State::Pending | State::Stopping))),

@@ -144,7 +144,8 @@ pub fn live(database: &DbInstance, declared: &Database) -> Live<Database> {
     let (condition, unseen): (_, &[_]) = match status.as_str() {
         "deleting" => (Condition::Deleting, &[]),
         _ if status == "failed" || status.starts_with("incompatible-") => {
-            (Condition::Failed(format!("the database is {status}")), &[])
+            let remedy = "Its events in the RDS console give the cause; correct that, then retry";
+            (failure(&format!("the database is {status}"), remedy), &[])
         }
         _ if AT_REST.contains(&status.as_str()) => (Condition::Ready, &[]),
         // These show only near the end of a create.
