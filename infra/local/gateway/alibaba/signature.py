@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from .errors import Refusal
 from .request import ALGORITHM, AlibabaRequest
+from .state import TIME_FORMAT
 
 KEY_ID = "DummyAccessKeyId"
 KEY_SECRET = "DummyAccessKeySecret"
@@ -59,7 +60,7 @@ def check_signed_headers(headers: dict[str, str], signed: list[str]) -> None:
 
 def check_date(text: str) -> None:
     try:
-        moment = datetime.strptime(text, "%Y-%m-%dT%H:%M:%SZ").replace(tzinfo=UTC)
+        moment = datetime.strptime(text, TIME_FORMAT).replace(tzinfo=UTC)
     except ValueError:
         raise Refusal("InvalidTimeStamp.Format", f"{text} is not a UTC time.") from None
     if abs(moment.timestamp() - time.time()) > WINDOW_SECONDS:

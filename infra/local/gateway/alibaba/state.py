@@ -20,10 +20,11 @@ REGION_OF: dict[str, str] = {}
 TIMERS: list[tuple[float, int, Callable[[], object]]] = []
 TIMER_NUMBERS = itertools.count()
 DEFAULT_RESOURCE_GROUP = "rg-default"
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def timestamp(seconds_ahead: float = 0) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + seconds_ahead))
+    return time.strftime(TIME_FORMAT, time.gmtime(time.time() + seconds_ahead))
 
 
 def new_id(prefix: str, digits: int = 20) -> str:

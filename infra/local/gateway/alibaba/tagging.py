@@ -16,6 +16,11 @@ RESERVED = ("aliyun", "acs:")
 RESERVED_IN_ECS_VALUES = ("acs:",)
 
 
+def check_count(tags: Sequence[object]) -> None:
+    if len(tags) > MOST_TAGS:
+        raise Refusal("NumberExceed.Tags", f"A call takes at most {MOST_TAGS} tags.")
+
+
 def checked(
     pairs: list[tuple[str, str]], longest_key: int, reserved_values: tuple[str, ...]
 ) -> dict[str, str]:
@@ -28,8 +33,7 @@ def checked(
             raise Refusal("InvalidTagKey.Malformed", f"The tag key '{key}' is not valid.")
         if not is_allowed(value, 128, reserved_values):
             raise Refusal("InvalidTagValue.Malformed", f"The value of the tag {key} is not valid.")
-    if len(pairs) > MOST_TAGS:
-        raise Refusal("NumberExceed.Tags", f"A call takes at most {MOST_TAGS} tags.")
+    check_count(pairs)
     if len(dict(pairs)) != len(pairs):
         raise Refusal("Duplicate.TagKey", "A tag key comes twice.")
     return dict(pairs)
@@ -66,8 +70,7 @@ def add_tags(resources: Sequence[Resource], tags: dict[str, str]) -> None:
 
 
 def remove_tags(resources: Sequence[Resource], keys: list[str], every: bool) -> None:
-    if len(keys) > MOST_TAGS:
-        raise Refusal("NumberExceed.Tags", f"A call takes at most {MOST_TAGS} tags.")
+    check_count(keys)
     for resource in resources:
         for key in keys or (list(resource.tags) if every else []):
             resource.tags.pop(key, None)
