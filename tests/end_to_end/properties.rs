@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use stackdrop_engine::reader::{Companion, Companions};
+use stackdrop_formats::local::Parsed;
 use stackdrop_model::functions::Function;
 use stackdrop_model::{Catalog, Diagnostic, Fields, Identity, Schema, diff};
 
@@ -31,18 +31,8 @@ const ODD: [&str; 16] = [
     "[{a: {}}]",
 ];
 
-struct Alone;
-
-#[async_trait::async_trait]
-impl Companions for Alone {
-    async fn fetch(&self, path: &str) -> stackdrop_engine::Result<Result<Companion, String>> {
-        Ok(Err(format!("there is no {path}")))
-    }
-}
-
 fn validate(bytes: &[u8], catalog: &Catalog) -> Vec<Diagnostic> {
-    crate::harness::block_on(stackdrop_formats::local::validate(bytes, &Alone, catalog, false))
-        .unwrap()
+    Parsed::new(bytes).errors(catalog, false)
 }
 
 fn damaged(rng: &mut Rng) -> String {

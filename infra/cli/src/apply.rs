@@ -21,11 +21,11 @@ pub async fn apply(
     yes: bool,
     adopt: bool,
 ) -> Result<Exit> {
-    let (stack, file) = StackFile::open(options)?;
+    let (stack, file, parsed) = StackFile::open(options)?;
     let before: Status = session.document(&stack.status_key()).await?.unwrap_or_default();
-    if !file.is_valid(before.revision > 0).await?
-        || (adopt && !only_adopts(session, &stack, &file).await?)
-    {
+    let errors = file.errors(&parsed, before.revision > 0).await?;
+    file.report(&errors);
+    if !errors.is_empty() || (adopt && !only_adopts(session, &stack, &file).await?) {
         return Ok(Exit::Failure);
     }
     session.announce(&stack);
@@ -35,7 +35,7 @@ pub async fn apply(
     }
     let key = before.source.as_deref().unwrap_or(file.default_key());
 
-    let attachments = stackdrop_formats::local::attachments(&file.bytes);
+    let attachments = parsed.attachments();
     // A key file that is not here may be in Secrets Manager already. If not, the status says so.
     for secret in attachments.secrets.iter().filter(|secret| file.beside(&secret.path).exists()) {
         let value = secrets::from_file(&file.beside(&secret.path))?;

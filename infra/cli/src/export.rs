@@ -15,7 +15,9 @@ use crate::session::Session;
 use crate::terminal::say;
 
 pub async fn export_file(session: &Session, options: &FileOptions, out: &Path) -> Result<Exit> {
-    let (stack, file) = StackFile::open(options)?;
+    let (stack, file, parsed) = StackFile::open(options)?;
+    let beside = parsed.attachments().companions;
+    drop(parsed);
     let Some(preview) = preview(session, &stack, Aim::Export(&file)).await? else {
         return Ok(Exit::Failure);
     };
@@ -24,7 +26,6 @@ pub async fn export_file(session: &Session, options: &FileOptions, out: &Path) -
         .await
         .export_plan(&stack, &preview.plan)
         .map_err(|problem| anyhow!(problem))?;
-    let beside = stackdrop_formats::local::attachments(&file.bytes).companions;
     write(out, exported, async |key, _| {
         let path = beside
             .iter()

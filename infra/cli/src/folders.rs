@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use stackdrop_formats::is_companion;
-use stackdrop_formats::local::stands_alone;
+use stackdrop_formats::local::Parsed;
 use stackdrop_model::StackName;
 
 use crate::local_files::read;
@@ -20,7 +20,7 @@ pub fn stacks_at(path: &Path) -> Result<Vec<Vec<Source>>> {
     }
     let (mut files, mut folders) = list(path)?;
     let (whole, parts): (Vec<_>, Vec<_>) =
-        files.drain(..).partition(|(_, bytes)| stands_alone(bytes) == Ok(true));
+        files.drain(..).partition(|(_, bytes)| Parsed::new(bytes).stands_alone());
     if whole.len() > 1 {
         return Ok(whole
             .into_iter()

@@ -8,6 +8,7 @@ mod folders;
 mod follow;
 mod help;
 mod install;
+mod joining;
 mod local_files;
 mod plan;
 mod progress;

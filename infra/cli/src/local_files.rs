@@ -8,12 +8,13 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use stackdrop_engine::reader::{Companion, Companions, LARGEST_FILE, companion_key, oversize};
-use stackdrop_formats::local::{Extracted, give_values, stands_alone, take_secrets, validate};
+use stackdrop_formats::local::{Extracted, Parsed};
 use stackdrop_model::graph::Source;
 use stackdrop_model::{Catalog, Diagnostic, StackName};
 
 use crate::arguments::FileOptions;
-use crate::folders::{self, stacks_at};
+use crate::folders::stacks_at;
+use crate::joining::{Parts, join};
 use crate::terminal::warn;
 
 pub static CATALOG: LazyLock<Catalog> = LazyLock::new(stackdrop_backend::catalog);
@@ -42,17 +43,17 @@ pub struct StackFile {
     pub bytes: Vec<u8>,
     /// The values that go to Secrets Manager, by their names among the stack's secrets.
     pub secrets: BTreeMap<String, String>,
-    /// Each file that was joined, and how many lines come before it.
-    parts: Vec<(PathBuf, u32)>,
+    parts: Parts,
     /// Found while joining. The upload cannot be judged until they are put right.
-    early_errors: Vec<Diagnostic>,
+    pub early_errors: Vec<Diagnostic>,
     /// Its key in the bucket, once its stack is known. Companions' keys are relative to it.
     key: Option<String>,
 }
 
 impl StackFile {
-    /// The upload that `plan`, `apply` or `export` was given, and its stack.
-    pub fn open(options: &FileOptions) -> Result<(StackName, Self)> {
+    /// The upload that `plan`, `apply` or `export` was given, and its stack. Its parsed form comes
+    /// apart, since that is large and the planner makes its own.
+    pub fn open(options: &FileOptions) -> Result<(StackName, Self, Parsed)> {
         let mut found = stacks_at(&options.path)?;
         if found.len() != 1 {
             bail!("{} holds {} stack files; name one of them", options.path.display(), found.len());
@@ -66,11 +67,14 @@ impl StackFile {
         if let Err(problem) = stack.check() {
             bail!("{problem}; choose a name with --stack");
         }
-        let mut file = Self::join(found.remove(0), options.settings.as_ref())?;
+        let (mut parts, mut extracted) = join(found.remove(0), options.settings.as_ref())?;
         let has_values = options.region.is_some() || !options.parameter.is_empty();
-        if has_values && file.is_whole() {
-            file.give_values(options);
+        if has_values && extracted.errors.is_empty() {
+            let text = stackdrop_formats::decode(&extracted.bytes).unwrap_or_default();
+            parts.push(("(options)".into(), text.matches('\n').count() as u32 + 1));
+            extracted.give_values(options.region.as_deref(), &options.parameter, &CATALOG);
         }
+        let (mut file, parsed) = Self::new(parts, extracted);
         let is_json = !has_values
             && file.parts.len() == 1
             && file.parts[0]
@@ -78,48 +82,12 @@ impl StackFile {
                 .extension()
                 .is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         file.key = Some(format!("stacks/{stack}.{}", if is_json { "json" } else { "yaml" }));
-        Ok((stack, file))
+        Ok((stack, file, parsed))
     }
 
-    pub fn join(mut sources: Vec<folders::Source>, settings: Option<&PathBuf>) -> Result<Self> {
-        if let Some(path) = settings {
-            sources.retain(|(other, _)| {
-                std::fs::canonicalize(other).ok() != std::fs::canonicalize(path).ok()
-            });
-            sources.push((path.clone(), read(path)?));
-        }
-        let (mut text, mut parts, mut early_errors, mut lines) =
-            (String::new(), Vec::new(), Vec::new(), 0);
-        for (path, bytes) in &sources {
-            parts.push((path.clone(), lines));
-            // A quote left open in one file would otherwise be blamed on the next.
-            let errors = if sources.len() > 1 { stands_alone(bytes).err() } else { None };
-            early_errors.extend(errors.into_iter().flatten().map(|mut error| {
-                error.at.iter_mut().for_each(|at| at.line += lines);
-                error
-            }));
-            let part =
-                stackdrop_formats::decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes));
-            let part = format!("{part}{}---\n", if part.ends_with('\n') { "" } else { "\n" });
-            lines += part.matches('\n').count() as u32;
-            text += &part;
-        }
-        // A lone file goes up byte for byte.
-        let bytes = if sources.len() == 1 { sources.remove(0).1 } else { text.into_bytes() };
-        let Extracted { bytes, values, errors } = take_secrets(bytes, &CATALOG);
-        early_errors.extend(errors);
-        Ok(Self { bytes, secrets: values, parts, early_errors, key: None })
-    }
-
-    fn give_values(&mut self, options: &FileOptions) {
-        let lines =
-            stackdrop_formats::decode(&self.bytes).map_or(0, |text| text.matches('\n').count());
-        self.parts.push(("(options)".into(), lines as u32 + 1));
-        let bytes = std::mem::take(&mut self.bytes);
-        let Extracted { bytes, values, errors } =
-            give_values(bytes, options.region.as_deref(), &options.parameter, &CATALOG);
-        (self.bytes, self.early_errors) = (bytes, errors);
-        self.secrets.extend(values);
+    pub fn new(parts: Parts, extracted: Extracted) -> (Self, Parsed) {
+        let Extracted { bytes, parsed, values: secrets, errors: early_errors } = extracted;
+        (Self { bytes, secrets, parts, early_errors, key: None }, parsed)
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
@@ -155,22 +123,15 @@ impl StackFile {
             .for_each(|(path, error)| show_error(path, &error));
     }
 
-    pub async fn errors(&self, is_deployed: bool) -> Result<Vec<Diagnostic>> {
-        match self.early_errors.is_empty() {
-            true => Ok(validate(&self.bytes, self, &CATALOG, is_deployed).await?),
-            false => Ok(self.early_errors.clone()),
+    /// Every error that needs no cloud.
+    pub async fn errors(&self, parsed: &Parsed, is_deployed: bool) -> Result<Vec<Diagnostic>> {
+        if !self.early_errors.is_empty() {
+            return Ok(self.early_errors.clone());
         }
-    }
-
-    /// Reports any errors that need no cloud, and returns whether there were none.
-    pub async fn is_valid(&self, is_deployed: bool) -> Result<bool> {
-        let errors = self.errors(is_deployed).await?;
-        self.report(&errors);
-        Ok(errors.is_empty())
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.early_errors.is_empty()
+        let mut errors = parsed.errors(&CATALOG, is_deployed);
+        errors.extend(parsed.errors_in_companions(self).await?);
+        errors.sort_by_key(|error| error.at);
+        Ok(errors)
     }
 }
 

@@ -22,7 +22,7 @@ pub async fn plan_file(
     format: Format,
     markdown: bool,
 ) -> Result<Exit> {
-    let (stack, file) = StackFile::open(options)?;
+    let (stack, file, _) = StackFile::open(options)?;
     show(
         preview(session, &stack, Aim::File(&file)).await?,
         format,
@@ -54,9 +54,9 @@ pub async fn preview(
     aim: Aim<'_>,
 ) -> Result<Option<Preview>> {
     if let Aim::File(file) | Aim::Export(file) = aim
-        && !file.is_whole()
-        && !file.is_valid(true).await?
+        && !file.early_errors.is_empty()
     {
+        file.report(&file.early_errors);
         return Ok(None);
     }
     let (proposal, promised) = match aim {

@@ -10,6 +10,7 @@ use stackdrop_model::Diagnostic;
 use crate::Exit;
 use crate::arguments::Format;
 use crate::folders::stacks_at;
+use crate::joining::join;
 use crate::local_files::{StackFile, show_error};
 use crate::terminal::{say, say_json};
 
@@ -21,18 +22,16 @@ pub async fn validate(
     let mut results: Vec<(PathBuf, Vec<Diagnostic>)> = Vec::new();
     for path in paths {
         let stacks = stacks_at(path).and_then(|stacks| {
-            stacks
-                .into_iter()
-                .map(|files| StackFile::join(files, settings))
-                .collect::<Result<Vec<_>>>()
+            stacks.into_iter().map(|files| join(files, settings)).collect::<Result<Vec<_>>>()
         });
         match stacks {
             Ok(stacks) => {
-                for file in stacks {
+                for (parts, extracted) in stacks {
+                    let (file, parsed) = StackFile::new(parts, extracted);
                     let mut by_file: BTreeMap<_, _> =
                         file.paths().map(|path| (path.to_owned(), Vec::new())).collect();
                     for (path, error) in
-                        file.errors(false).await?.iter().map(|error| file.place(error))
+                        file.errors(&parsed, false).await?.iter().map(|error| file.place(error))
                     {
                         by_file.entry(path.to_owned()).or_default().push(error);
                     }

@@ -2,29 +2,14 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-use stackdrop_engine::reader::{Companion, Companions};
+use stackdrop_formats::local::Parsed;
 
 const EXAMPLE: &str = include_str!("../../../../events/examples/ack-cluster.yaml");
 const SETTINGS: &str = "---\napiVersion: stackdrop/v1\nkind: Settings\nspec: {region: cn-hangzhou, parameters: {Password: Canary-123}}\n";
 
-struct Alone;
-
-#[async_trait::async_trait]
-impl Companions for Alone {
-    async fn fetch(&self, path: &str) -> stackdrop_engine::Result<Result<Companion, String>> {
-        Ok(Err(format!("there is no {path}")))
-    }
-}
-
 fn errors(text: &str) -> String {
-    let catalog = stackdrop_alibaba::catalog();
-    let errors = futures::executor::block_on(stackdrop_formats::local::validate(
-        text.as_bytes(),
-        &Alone,
-        &catalog,
-        false,
-    ));
-    errors.unwrap().iter().map(|error| format!("{error}\n")).collect()
+    let errors = Parsed::new(text.as_bytes()).errors(&stackdrop_alibaba::catalog(), false);
+    errors.iter().map(|error| format!("{error}\n")).collect()
 }
 
 #[test]

@@ -1,54 +1,51 @@
 //! Takes Kubernetes Secrets out of a file, so that they are never uploaded.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use stackdrop_model::{Catalog, Diagnostic};
 
+use super::Parsed;
 use super::lines::without_documents;
 use crate::crossplane::is_secret;
 use crate::field::{Field, Report};
-use crate::stack_file::{Contents, StackFile};
+use crate::stack_file::Contents;
 use crate::yaml;
 
-#[derive(Default)]
+/// A file, less its secrets.
 pub struct Extracted {
-    /// The file with each Secret's lines left blank, so that every other line keeps its number.
+    /// Whatever was taken out is left blank, so that every other line keeps its number.
     pub bytes: Vec<u8>,
+    pub parsed: Parsed,
     /// The values that resources refer to, by their names among the stack's secrets.
     pub values: BTreeMap<String, String>,
     pub errors: Vec<Diagnostic>,
 }
 
-pub fn take_secrets(bytes: Vec<u8>, catalog: &Catalog) -> Extracted {
-    // Most files have none, and need not be parsed an extra time.
-    if !yaml::decode(&bytes).is_ok_and(|text| text.contains("Secret") || text.contains('\\')) {
-        return Extracted { bytes, ..Extracted::default() };
-    }
-    let report = Report::default();
-    let documents = yaml::parse(&bytes, &Report::default()).unwrap_or_default();
-    let secrets: Vec<_> =
-        documents.iter().map(|document| Field::root(document, &report)).filter(is_secret).collect();
-    let Some(text) = yaml::decode(&bytes).ok().filter(|_| !secrets.is_empty()) else {
-        return Extracted { bytes, ..Extracted::default() };
-    };
-    let bytes = without_documents(&text, secrets.iter().map(|secret| secret.at)).into_bytes();
-    let wanted = referred_to(&bytes, catalog);
-    let values = secrets.iter().flat_map(|secret| values_of(secret, &wanted)).collect();
-    Extracted { bytes, values, errors: report.into_errors() }
-}
-
-fn referred_to(bytes: &[u8], catalog: &Catalog) -> Vec<String> {
-    let report = Report::default();
-    let documents = yaml::parse(bytes, &report).unwrap_or_default();
-    match StackFile::sort(&documents, &report).map(|file| file.contents) {
-        Some(Contents::Manifests(manifests)) => manifests.check(catalog, &report, true),
-        _ => Vec::new(),
+impl Extracted {
+    pub fn without_secrets(bytes: Vec<u8>, catalog: &Catalog) -> Self {
+        let (whole, report) = (Parsed::new(&bytes), Report::default());
+        let secrets = Vec::from_iter(whole.roots(&report).filter(is_secret));
+        let text = (!secrets.is_empty()).then(|| yaml::decode(&bytes).ok()).flatten();
+        let Some(text) = text else {
+            let errors = whole.syntax_errors().to_vec();
+            return Self { bytes, parsed: whole, values: BTreeMap::new(), errors };
+        };
+        let bytes = without_documents(&text, secrets.iter().map(|secret| secret.at)).into_bytes();
+        let parsed = Parsed::new(&bytes);
+        let unreported = Report::default();
+        let wanted = match parsed.contents(&unreported) {
+            Some(Contents::Manifests(manifests)) => manifests.check(catalog, &unreported, true),
+            _ => Vec::new(),
+        };
+        let wanted = BTreeSet::from_iter(wanted);
+        let values = secrets.iter().flat_map(|secret| values_of(secret, &wanted)).collect();
+        Self { bytes, parsed, values, errors: report.into_errors() }
     }
 }
 
 /// No message repeats a value.
-fn values_of(secret: &Field, wanted: &[String]) -> Vec<(String, String)> {
+fn values_of(secret: &Field, wanted: &BTreeSet<String>) -> Vec<(String, String)> {
     let metadata = secret.get("metadata");
     let [namespace, name] = ["namespace", "name"].map(|key| metadata.get(key).peek());
     let mut values = Vec::new();

@@ -1,15 +1,13 @@
 //! Writes `--region` and `--parameter` into a template's Settings document.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 use stackdrop_model::{Catalog, Diagnostic};
 
-use super::Extracted;
 use super::lines::without_documents;
-use crate::field::{Field, Report, secret_name};
+use super::{Extracted, Parsed};
+use crate::field::secret_name;
 use crate::ros::parameter_secret;
-use crate::stack_file::{Contents, Sort, StackFile};
+use crate::stack_file::{Contents, Sort};
 use crate::yaml::{self, Content, Node};
 
 /// Every scalar as text, which each field reads as its own type.
@@ -24,58 +22,54 @@ fn to_json(node: &Node) -> Value {
     }
 }
 
-/// The Settings document moves to the end. Secret values are checked, and then kept out of it.
-pub fn give_values(
-    bytes: Vec<u8>,
-    region: Option<&str>,
-    parameters: &[(String, String)],
-    catalog: &Catalog,
-) -> Extracted {
-    let report = Report::default();
-    let (Some(documents), Ok(text)) = (yaml::parse(&bytes, &report), yaml::decode(&bytes)) else {
-        return Extracted { errors: report.into_errors(), ..Extracted::default() };
-    };
-    let Some(StackFile { contents: Contents::Template(template), .. }) =
-        StackFile::sort(&documents, &report)
-    else {
-        return Extracted {
-            errors: vec![Diagnostic::new("--region and --parameter are only for ROS templates")],
-            ..Extracted::default()
+impl Extracted {
+    /// The Settings document moves to the end. Secret values are checked, and then kept out of it.
+    pub fn give_values(
+        &mut self,
+        region: Option<&str>,
+        parameters: &[(String, String)],
+        catalog: &Catalog,
+    ) {
+        let report = self.parsed.report();
+        let (Some(Contents::Template(template)), Ok(text)) =
+            (self.parsed.contents(&report), yaml::decode(&self.bytes))
+        else {
+            let problem = "--region and --parameter are only for ROS templates; leave them out";
+            return self.errors.push(Diagnostic::new(problem));
         };
-    };
-    let secrets = template.secret_parameters();
-    let old = documents
-        .iter()
-        .find(|document| Sort::of(&Field::root(document, &report)) == Sort::Settings);
-    if !report.is_clean() {
-        return Extracted { errors: report.into_errors(), ..Extracted::default() };
+        let secrets = template.secret_parameters();
+        let old = self.parsed.roots(&report).find(|root| Sort::of(root) == Sort::Settings);
+        let old = old.and_then(|root| root.node());
+        if !report.is_clean() {
+            return self.errors.extend(report.into_errors());
+        }
+        let mut settings =
+            old.map_or_else(|| json!({"apiVersion": "stackdrop/v1", "kind": "Settings"}), to_json);
+        let rest = without_documents(&text, old.map(|document| document.at));
+        let file = |settings: &Value| format!("{rest}\n---\n{settings:#}\n").into_bytes();
+        if let Some(region) = region {
+            settings["spec"]["region"] = region.into();
+        }
+        if !settings["spec"]["parameters"].is_object() {
+            settings["spec"]["parameters"] = json!({});
+        }
+        for (name, value) in parameters {
+            settings["spec"]["parameters"][name] = value.as_str().into();
+        }
+        let with_secrets = Parsed::new(&file(&settings));
+        let report = with_secrets.report();
+        if let Some(Contents::Template(template)) = with_secrets.contents(&report) {
+            template.check(catalog, &report);
+        }
+        self.errors.extend(report.into_errors());
+        for (name, value) in parameters.iter().filter(|(name, value)| {
+            secrets.contains(name) && !value.is_empty() && secret_name(value).is_none()
+        }) {
+            settings["spec"]["parameters"][name] =
+                format!("{{{{resolve:secretsmanager:{}}}}}", parameter_secret(name)).into();
+            self.values.insert(parameter_secret(name), value.clone());
+        }
+        self.bytes = file(&settings);
+        self.parsed = Parsed::new(&self.bytes);
     }
-    let mut settings =
-        old.map_or_else(|| json!({"apiVersion": "stackdrop/v1", "kind": "Settings"}), to_json);
-    let rest = without_documents(&text, old.map(|document| document.at));
-    let file = |settings: &Value| format!("{rest}\n---\n{settings:#}\n").into_bytes();
-    if let Some(region) = region {
-        settings["spec"]["region"] = region.into();
-    }
-    if !settings["spec"]["parameters"].is_object() {
-        settings["spec"]["parameters"] = json!({});
-    }
-    for (name, value) in parameters {
-        settings["spec"]["parameters"][name] = value.as_str().into();
-    }
-    let documents = yaml::parse(&file(&settings), &report).unwrap_or_default();
-    if let Some(StackFile { contents: Contents::Template(template), .. }) =
-        StackFile::sort(&documents, &report)
-    {
-        template.check(catalog, &report);
-    }
-    let mut values = BTreeMap::new();
-    for (name, value) in parameters.iter().filter(|(name, value)| {
-        secrets.contains(name) && !value.is_empty() && secret_name(value).is_none()
-    }) {
-        settings["spec"]["parameters"][name] =
-            format!("{{{{resolve:secretsmanager:{}}}}}", parameter_secret(name)).into();
-        values.insert(parameter_secret(name), value.clone());
-    }
-    Extracted { bytes: file(&settings), values, errors: report.into_errors() }
 }
