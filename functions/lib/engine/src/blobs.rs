@@ -1,9 +1,10 @@
 //! Plans and passes outgrow an item, so they are objects, named by their hash and never changed.
 
 use std::any::Any;
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use futures::lock::Mutex as AsyncMutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use stackdrop_model::plan::Plan;
@@ -20,16 +21,28 @@ type Shared = Arc<dyn Any + Send + Sync>;
 
 /// Saves each step of a warm function from fetching and parsing its pass again.
 #[derive(Default)]
-pub(crate) struct Cache(Mutex<VecDeque<(String, usize, Shared)>>);
+pub(crate) struct Cache {
+    entries: Mutex<VecDeque<(String, usize, Shared)>>,
+    /// Held while a blob is fetched, since the steps of one batch mostly want the same one.
+    fetches: Mutex<BTreeMap<String, Weak<AsyncMutex<()>>>>,
+}
 
 impl Cache {
     fn get(&self, key: &str) -> Option<Shared> {
-        let entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
         entries.iter().find(|entry| entry.0 == key).map(|entry| entry.2.clone())
     }
 
+    fn turn_to_fetch(&self, key: &str) -> Arc<AsyncMutex<()>> {
+        let mut fetches = self.fetches.lock().unwrap_or_else(PoisonError::into_inner);
+        fetches.retain(|_, turn| turn.strong_count() > 0);
+        let turn = fetches.get(key).and_then(Weak::upgrade).unwrap_or_default();
+        fetches.insert(key.to_owned(), Arc::downgrade(&turn));
+        turn
+    }
+
     fn insert(&self, key: String, size: usize, value: Shared) {
-        let mut entries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
         entries.retain(|entry| entry.0 != key);
         while !entries.is_empty()
             && size + entries.iter().map(|entry| entry.1).sum::<usize>() > CACHED_BYTES
@@ -66,6 +79,8 @@ impl Engine {
         hash: &str,
     ) -> Result<Arc<T>> {
         let key = blob_key(stack, hash);
+        let turn = self.blobs.turn_to_fetch(&key);
+        let _fetching = turn.lock().await;
         if let Some(cached) = self.blobs.get(&key).and_then(|cached| cached.downcast().ok()) {
             return Ok(cached);
         }
