@@ -53,7 +53,9 @@ impl Engine {
         if policy == DriftPolicy::Off {
             return Ok(());
         }
-        let check = self.check(head).await?;
+        let published = self.ports.objects.head(&stack.status_key(), None).await?;
+        let records = self.records(stack).await?;
+        let check = self.check(head, &records).await?;
         let head = &mut draft.head;
         let changed = head.record_check(check);
         let awaits_approval =
@@ -72,22 +74,22 @@ impl Engine {
             request.status.by = Some("schedule".into());
             draft.add(request);
         }
-        let is_news = changed || repairs;
-        // Only the time is new in most checks, and that is not worth the sweep's guarantee.
-        let written = match is_news {
-            true => self.save(draft).await,
-            false => {
-                self.ports
-                    .store
-                    .write(vec![Write::replace(Key::head(stack), &draft.head, draft.version)])
-                    .await
+        let recorded = async {
+            if changed || repairs {
+                self.save(draft).await?;
+                return self.advance(stack).await;
+            }
+            // Only the time is new in most checks, and that is not worth the sweep's guarantee.
+            let write = Write::replace(Key::head(stack), &draft.head, draft.version);
+            self.ports.store.write(vec![write]).await?;
+            match self.put_status(draft.head, &records, published).await {
+                Err(Error::Conflict) => self.publish_status(stack).await,
+                outcome => outcome,
             }
         };
-        match written {
-            Ok(()) if is_news => self.advance(stack).await,
-            Ok(()) => self.publish_status(stack).await,
+        match recorded.await {
             Err(Error::Conflict) => Ok(()),
-            Err(error) => Err(error),
+            outcome => outcome,
         }
     }
 
@@ -99,7 +101,7 @@ impl Engine {
         if let Err(problem) = draft.head.check_comparable() {
             return self.refuse(draft, request, problem).await;
         }
-        let check = self.check(&draft.head).await?;
+        let check = self.check(&draft.head, &self.records(&draft.head.stack).await?).await?;
         // Lag passes within the settling time. A fault that outlasts it is the answer: unknown.
         let patient = request
             .deferred_since
@@ -112,15 +114,11 @@ impl Engine {
         self.moved(draft).await
     }
 
-    async fn check(&self, head: &Head) -> Result<Check> {
-        let stack = &head.stack;
-        let (deployed, records) = futures::try_join!(
-            self.plan_or_empty(stack, head.deployed.as_ref()),
-            self.records(stack)
-        )?;
+    async fn check(&self, head: &Head, records: &Records) -> Result<Check> {
+        let deployed = self.plan_or_empty(&head.stack, head.deployed.as_ref()).await?;
         let surveyed =
-            self.survey(head, &records, &deployed.deployment, &Default::default()).await?;
-        let mut drift = self.compare(&deployed.deployment, &records, &surveyed.survey)?;
+            self.survey(head, records, &deployed.deployment, &Default::default()).await?;
+        let mut drift = self.compare(&deployed.deployment, records, &surveyed.survey)?;
         let count = drift.findings.len();
         drift.findings.truncate(MOST_LISTED);
         drift.errors.truncate(MOST_LISTED / 10);

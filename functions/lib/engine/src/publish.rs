@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use stackdrop_model::pass::Phase;
+use stackdrop_model::plan::Records;
 use stackdrop_model::status::{PlanStatus, Status};
 use stackdrop_model::value::resolve;
 use stackdrop_model::{RecordKey, ResourceId, StackName};
@@ -85,12 +86,25 @@ impl Engine {
         }
     }
 
-    /// The table is read after `published` was, so a write that wins is never the older one.
     async fn replace_status(&self, stack: &StackName, published: Option<ObjectInfo>) -> Result<()> {
+        let head = self.draft(stack).await?.head;
+        let records = self.records(stack).await?;
+        self.put_status(head, &records, published).await
+    }
+
+    /// `head` and `records` must have been current after `published` was, so that a write that wins
+    /// is never the older one.
+    pub(crate) async fn put_status(
+        &self,
+        head: Head,
+        records: &Records,
+        published: Option<ObjectInfo>,
+    ) -> Result<()> {
         let only_if =
             published.map_or(Precondition::Absent, |published| Precondition::Etag(published.etag));
-        let status = self.status(self.draft(stack).await?.head).await?;
-        self.ports.objects.put(&stack.status_key(), pretty(&status)?, only_if).await.map(drop)
+        let key = head.stack.status_key();
+        let status = pretty(&self.status(head, records).await?)?;
+        self.ports.objects.put(&key, status, only_if).await.map(drop)
     }
 
     async fn waits(&self, head: &Head) -> Result<Waits> {
@@ -106,12 +120,9 @@ impl Engine {
             .collect())
     }
 
-    async fn status(&self, head: Head) -> Result<Status> {
+    async fn status(&self, head: Head, records: &Records) -> Result<Status> {
         let stack = &head.stack;
-        let (deployed, records) = futures::try_join!(
-            self.plan_or_empty(stack, head.deployed.as_ref()),
-            self.records(stack)
-        )?;
+        let deployed = self.plan_or_empty(stack, head.deployed.as_ref()).await?;
         let applying = head.run.as_ref().filter(|run| run.phase == Phase::Forward);
         let in_view = match applying {
             Some(run) => self.plan_or_empty(stack, run.plan.as_ref()).await?,
@@ -149,7 +160,7 @@ impl Engine {
         Ok(Status {
             resources: View {
                 deployment: &in_view.deployment,
-                records: &records,
+                records,
                 waits: &waits,
                 drift: &head.drift,
                 applying: applying.is_some(),
