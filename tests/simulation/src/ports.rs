@@ -305,20 +305,19 @@ impl Cloud for Faulty {
     async fn update(
         &self,
         scope: Scope<'_>,
-        subject: &Subject,
+        subjects: &[Subject],
         update: &Update,
     ) -> Result<(), Fault> {
         self.cloud("update", scope, |world, schema| {
-            world.check_touch(subject.physical_id.as_deref().unwrap());
-            let updated = world.state().cloud.update(schema, subject, update, world.now());
-            world.trace(|| {
-                format!(
-                    "UPDATE {:?} {}: {updated:?}",
-                    subject.physical_id,
-                    to_json(&update.differences)
-                )
-            });
-            updated
+            subjects.iter().try_for_each(|subject| {
+                world.check_touch(subject.physical_id.as_deref().unwrap());
+                let updated = world.state().cloud.update(schema, subject, update, world.now());
+                world.trace(|| {
+                    let differences = to_json(&update.differences);
+                    format!("UPDATE {:?} {differences}: {updated:?}", subject.physical_id)
+                });
+                updated
+            })
         })
         .await
     }

@@ -109,10 +109,10 @@ impl Cloud for Clouds {
     async fn update(
         &self,
         scope: Scope<'_>,
-        subject: &Subject,
+        subjects: &[Subject],
         update: &Update,
     ) -> Result<(), Fault> {
-        self.of(scope)?.update(scope, subject, update).await
+        self.of(scope)?.update(scope, subjects, update).await
     }
 
     async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<(), Fault> {

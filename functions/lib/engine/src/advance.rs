@@ -154,7 +154,13 @@ impl Engine {
                 return self.refuse(draft, request, problem.into()).await;
             }
             (None, None) => {
-                return self.refuse(draft, request, "there is nothing to retry".into()).await;
+                return self
+                    .refuse(
+                        draft,
+                        request,
+                        "there is nothing to retry; to change the stack, upload its file".into(),
+                    )
+                    .await;
             }
         };
         let records = self.records(&head.stack).await?;
@@ -166,7 +172,11 @@ impl Engine {
             .collect();
         if let Some(unknown) = skip.iter().find(|id| !known.contains(id)) {
             return self
-                .refuse(draft, request, format!("there is no resource {unknown} to skip"))
+                .refuse(
+                    draft,
+                    request,
+                    format!("there is no resource {unknown} to skip; the status lists the ids"),
+                )
                 .await;
         }
         self.resume(&mut draft, phase, Some(&request.status.id), skip.clone()).await?;

@@ -47,6 +47,23 @@ impl Fault {
     pub fn not_yet(message: impl Into<String>) -> Self {
         Self::new(FaultKind::NotYet, "", message)
     }
+
+    /// What to do once it has outlasted our patience. A refusal of our own says that itself.
+    pub(crate) fn advice(&self) -> Option<&'static str> {
+        Some(match self.kind {
+            FaultKind::Refused if self.code.is_empty() => return None,
+            FaultKind::Refused => {
+                "Correct the file, or the account's permissions or quota, then retry"
+            }
+            FaultKind::Throttled => "Retry when the account is less busy",
+            FaultKind::NotYet | FaultKind::NotFound => {
+                "Check that it and all that it names exist and are ready, then retry"
+            }
+            FaultKind::Taken => "Remove what is in the way, or choose another name or range",
+            FaultKind::InUse => "Remove what still uses it, then retry",
+            FaultKind::Unknown => "Check the cloud's health, then retry",
+        })
+    }
 }
 
 impl fmt::Display for Fault {
@@ -121,6 +138,10 @@ impl<Spec> Update<Spec> {
         self.differences.iter().any(|difference| covers(paths, &difference.field))
     }
 
+    pub fn only_retags(&self) -> bool {
+        self.differences.iter().all(|difference| difference.root() == "tags")
+    }
+
     /// The changes within a field that is a map of tags.
     pub fn retag(&self, field: &str) -> Retag {
         Retag::from_differences(&self.differences, field)
@@ -164,11 +185,12 @@ pub trait Cloud: Send + Sync {
     /// The calls after a create that no field stands for. Repeated until it succeeds.
     async fn finish(&self, scope: Scope<'_>, subject: &Subject) -> Result<(), Fault>;
 
-    /// Changes tags and the fields that can change in place.
+    /// Changes tags and the fields that can change in place. Several subjects share a change to
+    /// their tags, and have no other.
     async fn update(
         &self,
         scope: Scope<'_>,
-        subject: &Subject,
+        subjects: &[Subject],
         update: &Update,
     ) -> Result<(), Fault>;
 

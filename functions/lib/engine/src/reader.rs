@@ -14,7 +14,8 @@ pub const LARGEST_FILE: u64 = 8 * 1024 * 1024;
 
 /// Why a file of this size is refused, if it is.
 pub fn oversize(size: u64) -> Option<String> {
-    (size > LARGEST_FILE).then(|| "the file is larger than the limit of 8 MiB".to_owned())
+    (size > LARGEST_FILE)
+        .then(|| "the file is larger than the limit of 8 MiB; split it into stacks".to_owned())
 }
 
 pub struct Companion {

@@ -91,6 +91,8 @@ pub struct Schema {
     pub loose: Paths,
     /// Resources that agree on these are created, or deleted, by one call.
     pub batch_by: Paths,
+    /// One call can make the same change to the tags of many.
+    pub retags_together: bool,
     /// Outputs that an update changes.
     pub volatile_outputs: Paths,
     /// Usual times, which order the work and space the polls.
@@ -130,6 +132,7 @@ impl Schema {
             awaits_all: false,
             loose: &[],
             batch_by: &[],
+            retags_together: false,
             volatile_outputs: &[],
             seconds_to_ready: 0,
             seconds_to_go: 0,

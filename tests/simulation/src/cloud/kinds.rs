@@ -14,7 +14,11 @@ pub const HOLDING_FIELDS: [&str; 4] = ["network", "peer", "subnet", "role"];
 
 pub fn catalog() -> Catalog {
     [
-        Schema { replaces: &["range"], ..Schema::new(NETWORK, Identity::Tag) },
+        Schema {
+            replaces: &["range"],
+            retags_together: true,
+            ..Schema::new(NETWORK, Identity::Tag)
+        },
         Schema {
             replaces: &["network", "block"],
             unique: &["network"],

@@ -110,13 +110,16 @@ pub async fn bring_up_to_date(
             .await?
             .map(|(_, data)| data))
     };
-    let mut data = each([old, new], |(id, version)| launches(id, version)).await?;
+    let names = [name.to_owned()];
+    let (mut data, groups) = futures::try_join!(
+        each([old, new], |(id, version)| launches(id, version)),
+        describe(aws, &names)
+    )?;
     let wanted = data
         .pop()
         .flatten()
         .ok_or_else(|| Fault::not_yet("the launch template's new version is not listed yet"))?;
 
-    let groups = describe(aws, &[name.to_owned()]).await?;
     let members: Vec<_> = groups.iter().flat_map(|group| group.instances()).collect();
     let origins = members.iter().map(|member| {
         member

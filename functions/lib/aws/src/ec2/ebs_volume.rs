@@ -70,6 +70,7 @@ impl Kind<Aws> for Volume {
         grows: &["size"],
         seconds_to_ready: 5,
         pace: Pace::new(100, 5.0),
+        retags_together: true,
         manifest: Some(Manifest {
             keys: &["kmsKeyId"],
             ..Manifest::new(1, Naming::Assigned).referring(&[("kmsKeyId", "kms/Key", "arn")])
@@ -147,8 +148,8 @@ impl Kind<Aws> for Volume {
         reshape(aws, id, live, wanted).await
     }
 
-    async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
-        super::retag(aws, &[id], retag).await
+    async fn retag_all(aws: &Aws, ids: &[&str], retag: &Retag) -> Result {
+        super::retag(aws, ids, retag).await
     }
 
     async fn delete(aws: &Aws, id: &str, spec: &Self) -> Result {

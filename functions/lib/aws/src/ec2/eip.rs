@@ -53,6 +53,7 @@ impl Kind<Aws> for Address {
         ],
         awaits_ready: &["instance"],
         loose: &["instance", "networkInterface"],
+        retags_together: true,
         manifest: Some(
             Manifest::new(1, Naming::Assigned)
                 .referring(&[
@@ -120,8 +121,8 @@ impl Kind<Aws> for Address {
         Ok(())
     }
 
-    async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
-        super::retag(aws, &[id], retag).await
+    async fn retag_all(aws: &Aws, ids: &[&str], retag: &Retag) -> Result {
+        super::retag(aws, ids, retag).await
     }
 
     async fn delete(aws: &Aws, id: &str, spec: &Self) -> Result {

@@ -17,6 +17,7 @@ impl Kind<Aws> for InternetGateway {
     const SCHEMA: Schema = Schema {
         replaces_once_set: &["vpcId"],
         unique: &["vpcId"],
+        retags_together: true,
         manifest: Some(Manifest::new(1, Naming::Assigned).referring(&[("vpcId", "ec2/VPC", "id")])),
         terraform: Some("aws_internet_gateway"),
         ..Schema::new("ec2/InternetGateway", Identity::Tag)
@@ -62,8 +63,8 @@ impl Kind<Aws> for InternetGateway {
         Ok(())
     }
 
-    async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
-        super::retag(aws, &[id], retag).await
+    async fn retag_all(aws: &Aws, ids: &[&str], retag: &Retag) -> Result {
+        super::retag(aws, ids, retag).await
     }
 
     async fn delete(aws: &Aws, id: &str, _: &Self) -> Result {

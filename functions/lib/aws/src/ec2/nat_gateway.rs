@@ -23,6 +23,7 @@ impl Kind<Aws> for NatGateway {
         seconds_to_ready: 100,
         seconds_to_go: 55,
         pace: Pace::new(10, 1.0),
+        retags_together: true,
         manifest: Some(
             Manifest::new(1, Naming::Assigned)
                 .referring(&[("subnetId", "ec2/Subnet", "id"), ("allocationId", "ec2/EIP", "id")])
@@ -93,8 +94,8 @@ impl Kind<Aws> for NatGateway {
         created(reply.nat_gateway().and_then(|gateway| gateway.nat_gateway_id()))
     }
 
-    async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
-        super::retag(aws, &[id], retag).await
+    async fn retag_all(aws: &Aws, ids: &[&str], retag: &Retag) -> Result {
+        super::retag(aws, ids, retag).await
     }
 
     async fn delete(aws: &Aws, id: &str, _: &Self) -> Result {

@@ -43,6 +43,7 @@ impl Kind<Aws> for Interface {
     const SCHEMA: Schema = Schema {
         replaces: &["subnetId", "interfaceType", "privateIp"],
         computed: &["privateIp", "privateIps", "securityGroups"],
+        retags_together: true,
         manifest: Some(Manifest {
             passed_over: &[("privateIpList", Some("privateIps is used in its place"))],
             ..Manifest::new(1, Naming::Assigned)
@@ -130,8 +131,8 @@ impl Kind<Aws> for Interface {
         Ok(())
     }
 
-    async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
-        super::retag(aws, &[id], retag).await
+    async fn retag_all(aws: &Aws, ids: &[&str], retag: &Retag) -> Result {
+        super::retag(aws, ids, retag).await
     }
 
     async fn delete(aws: &Aws, id: &str, _: &Self) -> Result {

@@ -15,6 +15,7 @@ pub struct RouteTable {
 impl Kind<Aws> for RouteTable {
     const SCHEMA: Schema = Schema {
         replaces: &["vpcId"],
+        retags_together: true,
         manifest: Some(Manifest::new(1, Naming::Assigned).referring(&[("vpcId", "ec2/VPC", "id")])),
         terraform: Some("aws_route_table"),
         ..Schema::new("ec2/RouteTable", Identity::Token)
@@ -43,8 +44,8 @@ impl Kind<Aws> for RouteTable {
         created(reply.route_table().and_then(|table| table.route_table_id()))
     }
 
-    async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
-        super::retag(aws, &[id], retag).await
+    async fn retag_all(aws: &Aws, ids: &[&str], retag: &Retag) -> Result {
+        super::retag(aws, ids, retag).await
     }
 
     async fn delete(aws: &Aws, id: &str, _: &Self) -> Result {

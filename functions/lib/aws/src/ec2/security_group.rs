@@ -21,6 +21,7 @@ impl Kind<Aws> for SecurityGroup {
         replaces: &["name", "description", "vpcId"],
         computed: &["name", "description", "vpcId"],
         unique: &["vpcId", "name"],
+        retags_together: true,
         manifest: Some(Manifest {
             passed_over: &[("revokeRulesOnDelete", None)],
             ..Manifest::new(1, Naming::AssignedAndNamed("name"))
@@ -82,8 +83,8 @@ impl Kind<Aws> for SecurityGroup {
         }
     }
 
-    async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
-        super::retag(aws, &[id], retag).await
+    async fn retag_all(aws: &Aws, ids: &[&str], retag: &Retag) -> Result {
+        super::retag(aws, ids, retag).await
     }
 
     async fn delete(aws: &Aws, id: &str, _: &Self) -> Result {

@@ -127,6 +127,7 @@ impl<const EGRESS: bool> Kind<Aws> for Rule<EGRESS> {
         ],
         batch_by: &["securityGroupId", "tags"],
         parent: Some("securityGroupId"),
+        retags_together: true,
         manifest: Some(Manifest::new(1, Naming::Assigned).referring(&[
             ("securityGroupId", "ec2/SecurityGroup", "id"),
             ("referencedSecurityGroupId", "ec2/SecurityGroup", "id"),
@@ -265,8 +266,8 @@ impl<const EGRESS: bool> Kind<Aws> for Rule<EGRESS> {
         Ok(())
     }
 
-    async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
-        super::retag(aws, &[id], retag).await
+    async fn retag_all(aws: &Aws, ids: &[&str], retag: &Retag) -> Result {
+        super::retag(aws, ids, retag).await
     }
 
     async fn delete_all(aws: &Aws, subjects: &[Subject<Self>]) -> Result {

@@ -60,6 +60,7 @@ impl Kind<Aws> for Subnet {
         computed: &["availabilityZone", "availabilityZoneId"],
         unique: &["vpcId"],
         exclusive_block: Some("cidrBlock"),
+        retags_together: true,
         manifest: Some(
             Manifest::new(1, Naming::Assigned).referring(&[("vpcId", "ec2/VPC", "id")]).assuming(
                 &[
@@ -154,8 +155,8 @@ impl Kind<Aws> for Subnet {
         Ok(())
     }
 
-    async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
-        super::retag(aws, &[id], retag).await
+    async fn retag_all(aws: &Aws, ids: &[&str], retag: &Retag) -> Result {
+        super::retag(aws, ids, retag).await
     }
 
     async fn delete(aws: &Aws, id: &str, _: &Self) -> Result {

@@ -67,6 +67,7 @@ impl Kind<Aws> for Vpc {
     const SCHEMA: Schema = Schema {
         replaces: &["cidrBlock", "instanceTenancy"],
         computed: &["enableNetworkAddressUsageMetrics"],
+        retags_together: true,
         manifest: Some(Manifest {
             passed_over: &[("ipv6CidrBlock", None), ("ipv6CidrBlockNetworkBorderGroup", None)],
             ..Manifest::new(1, Naming::Assigned).assuming(&[("ipv6NetmaskLength", "0")])
@@ -131,8 +132,8 @@ impl Kind<Aws> for Vpc {
         Ok(())
     }
 
-    async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
-        super::retag(aws, &[id], retag).await
+    async fn retag_all(aws: &Aws, ids: &[&str], retag: &Retag) -> Result {
+        super::retag(aws, ids, retag).await
     }
 
     async fn delete(aws: &Aws, id: &str, _: &Self) -> Result {

@@ -253,9 +253,10 @@ fn admissible(head: &Head, request: &Request, command: Command) -> Result<(), St
 impl Head {
     pub(crate) fn check_from(&self, request: &Request) -> Result<(), String> {
         match request.from {
-            Some(from) if from != self.revision => {
-                Err(format!("`from` is {from}, but the current revision is {}", self.revision))
-            }
+            Some(from) if from != self.revision => Err(format!(
+                "`from` is {from}, but the current revision is {}; look at the history, and send it again if it still applies",
+                self.revision
+            )),
             _ => Ok(()),
         }
     }

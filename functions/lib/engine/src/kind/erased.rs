@@ -20,7 +20,7 @@ pub trait AnyKind<C>: Send + Sync {
     async fn read(&self, client: &C, subjects: &[Subject]) -> Result<Vec<Vec<Observed>>>;
     async fn create(&self, client: &C, subjects: &[Subject]) -> Result<Vec<Created>>;
     async fn finish(&self, client: &C, subject: &Subject) -> Result;
-    async fn update(&self, client: &C, subject: &Subject, update: &Update) -> Result;
+    async fn update(&self, client: &C, subjects: &[Subject], update: &Update) -> Result;
     async fn delete(&self, client: &C, subjects: &[Subject]) -> Result;
 }
 
@@ -127,15 +127,15 @@ impl<C: Client, K: Kind<C>> AnyKind<C> for Erased<K> {
         K::finish(client, id_of(subject), &spec(&subject.spec)?).await.map_err(Into::into)
     }
 
-    async fn update(&self, client: &C, subject: &Subject, update: &Update) -> Result {
+    async fn update(&self, client: &C, subjects: &[Subject], update: &Update) -> Result {
         if update.touches(&["tags"]) && !K::RETAGS_IN_UPDATE {
-            K::retag(client, id_of(subject), &update.retag("tags")).await.map_err(Into::into)?;
+            let ids = Vec::from_iter(subjects.iter().map(id_of));
+            K::retag_all(client, &ids, &update.retag("tags")).await.map_err(Into::into)?;
         }
-        if !K::RETAGS_IN_UPDATE
-            && update.differences.iter().all(|difference| difference.root() == "tags")
-        {
+        if !K::RETAGS_IN_UPDATE && update.only_retags() {
             return Ok(());
         }
+        let subject = &subjects[0];
         let update = Update {
             live: spec(&update.live)?,
             outputs: update.outputs.clone(),

@@ -70,6 +70,11 @@ pub trait Kind<C: Client>: Serialize + DeserializeOwned + Send + Sync + 'static 
         Err(Fault::refused(format!("{} has no tags", Self::SCHEMA.kind)).into())
     }
 
+    /// For a kind with `retags_together`, one call for all.
+    async fn retag_all(client: &C, ids: &[&str], retag: &Retag) -> Outcome<C> {
+        each(ids, |id| Self::retag(client, id, retag)).await.map(drop)
+    }
+
     /// Lifts what would make a delete fail, for a resource that is being undone.
     async fn unprotect(_client: &C, _id: &str, _spec: &Self) -> Outcome<C> {
         Ok(())

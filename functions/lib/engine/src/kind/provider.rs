@@ -63,10 +63,10 @@ impl<P: Provider> Cloud for P {
     async fn update(
         &self,
         scope: Scope<'_>,
-        subject: &Subject,
+        subjects: &[Subject],
         update: &Update,
     ) -> Result<(), Fault> {
-        self.kinds().get(scope)?.update(&self.client(scope, true), subject, update).await
+        self.kinds().get(scope)?.update(&self.client(scope, true), subjects, update).await
     }
 
     async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<(), Fault> {

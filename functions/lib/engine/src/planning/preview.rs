@@ -237,7 +237,7 @@ impl Engine {
     ) -> Result<Result<Arc<Plan>, String>> {
         let Some(item) = self.item(Key::revision(&head.stack, number)).await? else {
             return Ok(Err(match (number, head.revision) {
-                (0, _) | (_, 0) => "there is no earlier revision to go back to".to_owned(),
+                (0, _) | (_, 0) => "there is no earlier revision to go back to; upload a file, or destroy the stack".to_owned(),
                 (_, last) => {
                     format!("there is no revision {number}; this stack has revisions 1 to {last}")
                 }
@@ -260,7 +260,7 @@ impl Head {
         match self.state {
             StackState::Ready | StackState::RolledBack if self.revision > 0 => Ok(()),
             state => Err(format!(
-                "the stack is {state}, so there is no revision in force to compare it with"
+                "the stack is {state}, so there is no revision in force to compare it with; wait for any run, or else retry or upload its file"
             )),
         }
     }

@@ -116,7 +116,7 @@ impl Head {
         self.state = StackState::Stuck;
         let blockers = failures.iter().filter(|failure| !failure.blocked);
         let errors: Vec<_> = blockers
-            .map(|failure| format!("{work} could not finish: {failure}. Fix the cause and retry, or retry with --skip {}", failure.id))
+            .map(|failure| format!("{work} could not finish: {failure}. To leave it as it is, retry with --skip {}", failure.id))
             .collect();
         errors.iter().for_each(|error| self.note(error));
         errors

@@ -7,12 +7,14 @@ use stackdrop_model::value::to_json;
 use stackdrop_model::{Identity, Record, Timestamp, diff};
 
 use super::job::{Call, Job, Next};
-use crate::cloud::{Cloud, Created, Fault, FaultKind, Scope, Subject};
+use crate::cloud::{Cloud, Created, Fault, FaultKind, Retag, Scope, Subject};
 
 /// One call, and the jobs that it covers.
+#[derive(Default)]
 pub(super) struct Batch {
-    pub call: Call,
     pub jobs: Vec<usize>,
+    /// What each job asked for. They differ at most in the values that an update overwrites.
+    calls: Vec<Call>,
     subjects: Vec<Subject>,
     /// Each job's record before its intent, to go back to if the call plainly did nothing.
     unsent: Vec<Record>,
@@ -30,21 +32,19 @@ pub(super) fn batches(jobs: &[Job], calls: Vec<(usize, Call)>) -> Vec<Batch> {
     for (index, call) in calls {
         let job = &jobs[index];
         let Some(record) = &job.record else { continue };
+        let schema = job.context.schema;
         let (spec, shared) = match &call {
             Call::Create | Call::Delete => {
-                (record.applied.clone(), job.context.schema.batch_key(&record.applied))
+                (record.applied.clone(), schema.batch_key(&record.applied))
             }
             Call::Finish => (record.applied.clone(), None),
-            Call::Update(update) => (job.to_send(record, &update.live), None),
+            Call::Update(update) => {
+                let Retag { set, remove } = update.retag("tags");
+                let is_shared = schema.retags_together && update.only_retags();
+                (job.to_send(record, &update.live), is_shared.then(|| to_json(&(set, remove))))
+            }
         };
-        let key = shared
-            .map_or_else(|| index.to_string(), |key| to_json(&(matches!(call, Call::Create), key)));
-        let batch = batches.entry(key).or_insert(Batch {
-            call,
-            jobs: Vec::new(),
-            subjects: Vec::new(),
-            unsent: Vec::new(),
-        });
+        let batch = batches.entry((call.verb(), shared.ok_or(index))).or_default();
         let subject = job.subject(record, spec);
         // A child that is declared twice is made once. The second job finds it by reading.
         if batch
@@ -53,6 +53,7 @@ pub(super) fn batches(jobs: &[Job], calls: Vec<(usize, Call)>) -> Vec<Batch> {
             .all(|other| other.spec != subject.spec || other.physical_id != subject.physical_id)
         {
             batch.jobs.push(index);
+            batch.calls.push(call);
             batch.subjects.push(subject);
             batch.unsent.push(record.clone());
         }
@@ -60,20 +61,26 @@ pub(super) fn batches(jobs: &[Job], calls: Vec<(usize, Call)>) -> Vec<Batch> {
     batches.into_values().collect()
 }
 
+impl Call {
+    fn verb(&self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Finish | Self::Update(_) => "update",
+            Self::Delete => "delete",
+        }
+    }
+}
+
 impl Batch {
     pub fn verb(&self) -> &'static str {
-        match self.call {
-            Call::Create => "create",
-            Call::Finish | Call::Update(_) => "update",
-            Call::Delete => "delete",
-        }
+        self.calls[0].verb()
     }
 
     /// Marks the records with what is about to be sent. If we die, it went out by `latest`.
     pub fn intend(&self, jobs: &mut [Job], latest: Timestamp) {
-        for (&index, subject) in self.jobs.iter().zip(&self.subjects) {
+        for ((&index, subject), call) in self.jobs.iter().zip(&self.subjects).zip(&self.calls) {
             let Some(record) = &mut jobs[index].record else { continue };
-            match &self.call {
+            match call {
                 Call::Create => record.create_sent = Some(latest),
                 Call::Finish => {}
                 Call::Update(update) => {
@@ -94,8 +101,7 @@ impl Batch {
     }
 
     pub async fn send(&self, cloud: &dyn Cloud, scope: Scope<'_>) -> Result<Reply, Fault> {
-        let subject = &self.subjects[0];
-        match &self.call {
+        match &self.calls[0] {
             Call::Create => {
                 let created = cloud.create(scope, &self.subjects).await?;
                 if created.len() != self.subjects.len() {
@@ -115,8 +121,8 @@ impl Batch {
                 }
                 return Ok(Reply::Created(created, unfinished));
             }
-            Call::Finish => cloud.finish(scope, subject).await?,
-            Call::Update(update) => cloud.update(scope, subject, update).await?,
+            Call::Finish => cloud.finish(scope, &self.subjects[0]).await?,
+            Call::Update(update) => cloud.update(scope, &self.subjects, update).await?,
             Call::Delete => cloud.delete(scope, &self.subjects).await?,
         }
         Ok(Reply::Accepted)
@@ -131,7 +137,7 @@ impl Batch {
         now: Timestamp,
     ) -> Option<Next> {
         let record = job.record.as_mut()?;
-        let fault = match (&self.call, reply) {
+        let fault = match (&self.calls[position], reply) {
             (_, Ok(Reply::Created(created, unfinished))) => {
                 record.physical_id = Some(created[position].physical_id.clone());
                 record.outputs = created[position].outputs.clone();

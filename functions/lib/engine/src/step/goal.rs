@@ -44,8 +44,9 @@ impl Job<'_> {
         }
         let output =
             |id: &ResourceId, name: &str| records.get(target.inputs.get(id)?)?.output(name);
-        let declared = resolve_fields(&target.fields, &output)
-            .ok_or_else(|| "a resource that it refers to does not exist".to_owned());
+        let declared = resolve_fields(&target.fields, &output).ok_or_else(|| {
+            "a resource that it refers to does not exist; retry to plan again".to_owned()
+        });
         let declared = declared.and_then(|fields| self.context.schema.canonical(fields));
         let untouched = self.record.as_ref().filter(|record| {
             pass.phase == Phase::Undo

@@ -125,10 +125,14 @@ impl Job<'_> {
             || matches!(self.context.schema.identity, Identity::Child | Identity::Shared);
         let lasted = waiting::between(since, now);
         if lasted >= waiting::patience(fault.kind, may_be_our_own, self.context.hurried) {
-            return match count {
-                1 => self.fail(&fault.to_string()),
-                _ => self.fail(&format!("{fault} (after {count} tries in {} s)", lasted.as_secs())),
-            };
+            let mut message = shorten(&fault.to_string(), 400);
+            if count > 1 {
+                message += &format!(" (after {count} tries in {} s)", lasted.as_secs());
+            }
+            return self.fail(&match fault.advice() {
+                Some(advice) => format!("{}. {advice}", message.trim_end_matches('.')),
+                None => message,
+            });
         }
         tracing::info!(resource = %self.task.id, %fault, "will try again");
         self.progress.waiting_for = Some(shorten(&fault.to_string(), 200));

@@ -90,9 +90,10 @@ impl Engine {
         let mut shift = Shift::new(self, id, pass, item, now)?;
         shift.save().await?;
         if shift.item.takeovers > MOST_TAKEOVERS {
-            shift
-                .item
-                .fail_the_rest(step, "the step function kept dying on it; its logs give the cause");
+            shift.item.fail_the_rest(
+                step,
+                "the step function kept dying on it; find the cause in its logs, then retry",
+            );
         }
         let wait = shift.run().await?;
         let item = shift.release(wait).await?;
@@ -137,7 +138,7 @@ impl Engine {
         let step = &pass.steps[id.number];
         // A step that has a live holder is going on without that message.
         if !item.is_held(self.now()) && !item.has_reached(Milestone::Finished) {
-            item.fail_the_rest(step, "its message kept failing and was dead-lettered; the step function's logs give the error");
+            item.fail_the_rest(step, "its message kept failing and was dead-lettered; find the error in the step function's logs, then retry");
             self.ports.store.write(vec![item.write(id, version, self.now())]).await?;
         }
         Ok(step.tasks.first().map(|task| task.id.to_string()))

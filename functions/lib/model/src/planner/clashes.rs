@@ -84,7 +84,7 @@ fn add_blockers(planner: &Planner, plan: &mut Plan) -> Result<Vec<RecordKey>, St
             || !record.handling.allows(Verb::Delete)
         {
             return Err(format!(
-                "{} would have to be deleted to make room, but it was adopted or may not be deleted",
+                "{} would have to be deleted to make room, but it was adopted or may not be deleted; choose another name or range",
                 record.describe()
             ));
         }
@@ -92,7 +92,7 @@ fn add_blockers(planner: &Planner, plan: &mut Plan) -> Result<Vec<RecordKey>, St
             || plan.deployment.kept.contains(&record.key)
         {
             return Err(format!(
-                "{} would have to be deleted to make room, but it holds data or data needs it",
+                "{} would have to be deleted to make room, but it holds data or data needs it; choose another name or range",
                 record.describe()
             ));
         }

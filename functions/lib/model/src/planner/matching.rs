@@ -142,7 +142,7 @@ impl<'a> Matcher<'a> {
             return Ok(());
         }
         if let Some((other, _)) = resource.dependencies().find(|(id, _)| self.unmade.contains(id)) {
-            return Err(format!("it needs {other}, which is paused and does not exist").into());
+            return Err(format!("it needs {other}, which is paused and does not exist; unpause that, or pause this too").into());
         }
         match fit {
             Some(fit) if exists && fit.unfit.is_none() => self.update(id, resource, schema, fit),
@@ -229,7 +229,12 @@ impl<'a> Matcher<'a> {
                 Some(diff::live_fields(schema, observed, &record.applied, &self.ignore_tags))
             }
             Sighting::Missing => None,
-            Sighting::Unknown(why) => return Err(format!("it could not be read: {why}").into()),
+            Sighting::Unknown(why) => {
+                return Err(format!(
+                    "it could not be read: {why}. Put that right, and send the request again"
+                )
+                .into());
+            }
         };
         let mut fit = Fit {
             record,
@@ -372,13 +377,15 @@ impl<'a> Matcher<'a> {
         let Refusal { field, message } = fit.unfit.unwrap_or_else(|| String::new().into());
         if self.planner.catalog.get(&fit.record.kind)?.holds_data {
             let message = format!(
-                "{message}. That would take a new resource, and this one holds data, so it is never replaced"
+                "{message}. That would take a new resource, and this one holds data, so it is never replaced. Put the value back, or declare a second resource and move the data"
             );
             return Err(Refusal { field, message });
         }
         let allows = |verb| resource.handling.allows(verb) && fit.record.handling.allows(verb);
         let obstacle = if !(allows(Verb::Create) && allows(Verb::Delete)) {
-            Some("its policies do not allow both Create and Delete")
+            Some(
+                "its policies do not allow both Create and Delete. Allow them, or put the value back",
+            )
         } else {
             let is_pinned = matches!(resource.handling.claim, Claim::Id(_))
                 && schema.identity != Identity::Child;
