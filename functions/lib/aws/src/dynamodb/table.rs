@@ -56,6 +56,20 @@ fn tag_list(tags: &Tags) -> Result<Option<Vec<sdk::Tag>>> {
         .map(Some)
 }
 
+/// The SDK has no paginator for this call.
+async fn read_tags(aws: &Aws, arn: &str) -> Result<Tags> {
+    let (mut tags, mut token) = (Tags::new(), None);
+    loop {
+        let call = aws.dynamodb().list_tags_of_resource().resource_arn(arn);
+        let page = call.set_next_token(token).send().await?;
+        tags.extend(page.tags().iter().map(|tag| (tag.key.clone(), tag.value.clone())));
+        token = nonempty(page.next_token());
+        if token.is_none() {
+            return Ok(tags);
+        }
+    }
+}
+
 fn described(table: &sdk::TableDescription) -> Table {
     let [read_capacity, write_capacity] = capacity(table.provisioned_throughput());
     let attribute = |live: &sdk::AttributeDefinition| Attribute {
@@ -118,10 +132,7 @@ async fn read_one(aws: &Aws, name: &str) -> Result<Option<Live<Table>>> {
         }
         status => pending_if(matches!(status, Some(TableStatus::Creating | TableStatus::Updating))),
     };
-    // A table has at most 50 tags, and a page holds them all.
-    let tags =
-        client.list_tags_of_resource().set_resource_arn(table.table_arn.clone()).send().await?;
-    live.tags = tags.tags().iter().map(|tag| (tag.key.clone(), tag.value.clone())).collect();
+    live.tags = read_tags(aws, given(table.table_arn())?).await?;
     if table.table_status() == Some(&TableStatus::Creating) {
         return Ok(Some(Live { unseen: &["ttl", "pointInTimeRecovery"], ..live }));
     }

@@ -75,6 +75,25 @@ impl Object {
     }
 }
 
+/// A key's delete markers, and then its versions from the oldest. The SDK has no paginator for this.
+async fn versions(aws: &Aws, bucket: &str, key: &str) -> Result<Vec<Option<String>>> {
+    let first = aws.s3().list_object_versions().bucket(bucket).prefix(key);
+    let mut call = first.clone();
+    let (mut markers, mut versions) = (Vec::new(), Vec::new());
+    loop {
+        let page = call.send().await?;
+        let ours = page.delete_markers().iter().filter(|marker| marker.key() == Some(key));
+        markers.extend(ours.map(|marker| nonempty(marker.version_id())));
+        let ours = page.versions().iter().filter(|version| version.key() == Some(key));
+        versions.extend(ours.map(|version| nonempty(version.version_id())));
+        // A key is listed before the others that start with it.
+        if page.is_truncated() != Some(true) || page.next_key_marker() != Some(key) {
+            return Ok(markers.into_iter().chain(versions.into_iter().rev()).collect());
+        }
+        call = first.clone().key_marker(key).set_version_id_marker(page.next_version_id_marker);
+    }
+}
+
 #[async_trait]
 impl Kind<Aws> for Object {
     const SCHEMA: Schema = Schema {
@@ -121,17 +140,7 @@ impl Kind<Aws> for Object {
 
     /// Deletes every version, oldest first, so that the object is found until none is left.
     async fn delete(aws: &Aws, _: &str, Self { bucket, key, .. }: &Self) -> Result {
-        let listed = aws.s3().list_object_versions().bucket(bucket).prefix(key).send().await?;
-        let markers =
-            listed.delete_markers().iter().map(|marker| (marker.key(), marker.version_id()));
-        let versions =
-            listed.versions().iter().rev().map(|version| (version.key(), version.version_id()));
-        let ours: Vec<_> = markers
-            .chain(versions)
-            .filter(|(listed, _)| *listed == Some(key))
-            .map(|(_, version)| nonempty(version))
-            .collect();
-        for version in ours {
+        for version in versions(aws, bucket, key).await? {
             aws.s3().delete_object().bucket(bucket).key(key).set_version_id(version).send().await?;
         }
         Ok(())
