@@ -49,6 +49,23 @@ blocks! {
     }
 }
 
+impl Expiry {
+    /// DynamoDB takes one change to expiry in an hour, and a move to another attribute is two.
+    fn change_from(&self, live: &Self) -> Result<Option<sdk::TimeToLiveSpecification>> {
+        let attribute = match (&live.attribute_name, &self.attribute_name) {
+            (Some(old), Some(new)) if old != new => {
+                return Err(AwsError(Fault::refused(format!(
+                    "ttl cannot move from {old} to {new} at once, because DynamoDB takes one change to it in an hour. Apply with ttl.enabled false, wait an hour, then enable it for {new}"
+                ))));
+            }
+            (Some(attribute), None) | (None, Some(attribute)) => attribute,
+            _ => return Ok(None),
+        };
+        let change = sdk::TimeToLiveSpecification::builder().attribute_name(attribute);
+        Ok(Some(change.enabled(self.enabled).build()?))
+    }
+}
+
 fn tag_list(tags: &Tags) -> Result<Option<Vec<sdk::Tag>>> {
     tags.iter()
         .map(|(key, value)| Ok(sdk::Tag::builder().key(key).value(value).build()?))
@@ -320,6 +337,7 @@ impl Kind<Aws> for Table {
 
     async fn update(aws: &Aws, name: &str, spec: &Self, update: &Update<Self>) -> Result {
         let (client, live) = (aws.dynamodb(), &update.live);
+        let expiry = spec.ttl.change_from(&live.ttl)?;
         if live.point_in_time_recovery != spec.point_in_time_recovery {
             let recovery = sdk::PointInTimeRecoverySpecification::builder()
                 .point_in_time_recovery_enabled(spec.point_in_time_recovery.enabled);
@@ -330,24 +348,19 @@ impl Kind<Aws> for Table {
                 .send()
                 .await?;
         }
-        if live.ttl != spec.ttl {
-            // One attribute must be turned off before another is turned on.
-            for (attribute, enabled) in
-                [(&live.ttl.attribute_name, false), (&spec.ttl.attribute_name, true)]
-            {
-                let Some(attribute) = attribute else { continue };
-                let expiry = sdk::TimeToLiveSpecification::builder()
-                    .attribute_name(attribute)
-                    .enabled(enabled);
-                client
-                    .update_time_to_live()
-                    .table_name(name)
-                    .time_to_live_specification(expiry.build()?)
-                    .send()
-                    .await?;
-            }
+        spec.reshape(aws, live, update).await?;
+        // Last, because it cannot be undone for an hour.
+        if let Some(expiry) = expiry {
+            let call = client.update_time_to_live().table_name(name);
+            call.time_to_live_specification(expiry).send().await.map_err(|error| {
+                let AwsError(mut fault) = AwsError::from(error);
+                if fault.message.contains("modified multiple times") {
+                    fault.message.push_str(". Retry an hour after the last change to ttl");
+                }
+                fault
+            })?;
         }
-        spec.reshape(aws, live, update).await
+        Ok(())
     }
 
     async fn retag(aws: &Aws, name: &str, retag: &Retag) -> Result {
@@ -386,5 +399,31 @@ impl Kind<Aws> for Table {
     async fn delete(aws: &Aws, name: &str, _: &Self) -> Result {
         aws.dynamodb().delete_table().table_name(name).send().await?;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn change(from: Option<&str>, to: Option<&str>) -> Result<Option<(String, bool)>> {
+        let [live, wanted] = [from, to]
+            .map(|name| Expiry { attribute_name: nonempty(name), enabled: name.is_some() });
+        Ok(wanted.change_from(&live)?.map(|change| (change.attribute_name, change.enabled)))
+    }
+
+    #[test]
+    fn expiry_is_turned_on_or_off_by_one_call() {
+        assert_eq!(change(None, Some("a")).unwrap(), Some(("a".to_owned(), true)));
+        assert_eq!(change(Some("a"), None).unwrap(), Some(("a".to_owned(), false)));
+        assert_eq!(change(Some("a"), Some("a")).unwrap(), None);
+        assert_eq!(change(None, None).unwrap(), None);
+    }
+
+    #[test]
+    fn moving_expiry_to_another_attribute_is_refused() {
+        let AwsError(fault) = change(Some("a"), Some("b")).unwrap_err();
+        assert_eq!(fault.kind, FaultKind::Refused);
+        assert!(fault.message.contains("ttl.enabled false, wait an hour"), "{fault}");
     }
 }
