@@ -9,6 +9,9 @@ use stackdrop_model::value::to_fields;
 use crate::ec2::launch_options::*;
 use crate::kind::*;
 
+/// EC2 omits a device whose `noDevice` is empty text. The provider takes that for unset, so files say this.
+const OMITTED: &str = "true";
+
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct LaunchTemplate {
@@ -160,6 +163,9 @@ impl LaunchTemplate {
             )
             .build();
         self.put_members(&mut data);
+        for mapping in data.block_device_mappings.iter_mut().flatten() {
+            mapping.no_device = mapping.no_device.is_some().then(String::new);
+        }
         data
     }
 
@@ -172,6 +178,11 @@ impl LaunchTemplate {
             elastic_inference_accelerator: data.elastic_inference_accelerators().first().map(take),
             ..Self::take_members(data)
         };
+        for (mapping, live) in
+            template.block_device_mappings.iter_mut().zip(data.block_device_mappings())
+        {
+            mapping.no_device = live.no_device.is_some().then(|| OMITTED.into());
+        }
         template.tidy();
         Some(template)
     }
@@ -183,6 +194,8 @@ impl LaunchTemplate {
         }
         for mapping in &mut self.block_device_mappings {
             mapping.ebs.take_if(|disk| *disk == Disk::default());
+            let is_omitted = !matches!(mapping.no_device.as_deref(), None | Some("" | "false"));
+            mapping.no_device = is_omitted.then(|| OMITTED.into());
         }
     }
 
@@ -201,5 +214,36 @@ impl LaunchTemplate {
             .iter()
             .filter(|tags| tags.resource_type.as_deref() == Some(resource_type));
         matching.flat_map(|specification| specification.tags.clone()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_omitted_device_is_sent_as_empty_text() {
+        for (written, sent) in [(Some("true"), Some("")), (Some("false"), None), (None, None)] {
+            let mapping = Mapping { no_device: nonempty(written), ..Mapping::default() };
+            let mut template = LaunchTemplate {
+                block_device_mappings: vec![mapping],
+                ..LaunchTemplate::default()
+            };
+            template.tidy_lists();
+            assert_eq!(template.to_sdk().block_device_mappings()[0].no_device(), sent);
+        }
+    }
+
+    #[test]
+    fn an_omitted_device_reads_back_as_it_is_written() {
+        let mapping = sdk::LaunchTemplateBlockDeviceMapping::builder;
+        let data = sdk::ResponseLaunchTemplateData::builder()
+            .block_device_mappings(mapping().device_name("/dev/sda1").build())
+            .block_device_mappings(mapping().device_name("/dev/sdb").no_device("").build());
+        let version =
+            sdk::LaunchTemplateVersion::builder().launch_template_data(data.build()).build();
+        let mappings = LaunchTemplate::from_sdk(&version).unwrap().block_device_mappings;
+        assert_eq!(mappings[0].no_device, None);
+        assert_eq!(mappings[1].no_device.as_deref(), Some("true"));
     }
 }
