@@ -9,6 +9,7 @@ use crate::kind::*;
 pub async fn reveal(aws: &Aws, secret: &SecretRef) -> Result<String> {
     let home = aws.installation(&aws.home.region);
     let value = match secret {
+        // The version only marks a change. An old one may be gone, or replaced because it leaked.
         SecretRef::Stored { name, .. } => {
             let reply =
                 home.secrets().get_secret_value().secret_id(name).send().await.or_absent()?;
