@@ -291,3 +291,36 @@ impl Kind<Aws> for TargetGroup {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+    use stackdrop_model::diff::Difference;
+
+    use super::*;
+
+    #[test]
+    fn a_dropped_matcher_and_path_go_back_to_the_protocols_own() {
+        for (version, http, grpc, path) in
+            [("HTTP1", Some("200"), None, "/"), ("GRPC", None, Some("12"), "/AWS.ALB/healthcheck")]
+        {
+            let mut spec =
+                TargetGroup { protocol_version: Some(version.into()), ..TargetGroup::default() };
+            spec.health_check.protocol = Some("HTTP".into());
+            let dropped = ["healthCheck.matcher", "healthCheck.path"].map(|field| Difference {
+                field: field.into(),
+                before: "custom".into(),
+                after: Value::Null,
+            });
+            let update = Update {
+                live: TargetGroup::default(),
+                outputs: Outputs::new(),
+                differences: dropped.into(),
+            };
+            let check = spec.health_check_after(&update);
+            assert_eq!(check.path.as_deref(), Some(path));
+            let matcher = spec.matcher(check.matcher.unwrap());
+            assert_eq!((matcher.http_code(), matcher.grpc_code()), (http, grpc));
+        }
+    }
+}
