@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use aws_sdk_autoscaling::primitives::DateTime;
 use aws_sdk_autoscaling::types::{
-    AutoScalingGroup, InstanceRefreshStatus as Refresh, LifecycleState,
+    AutoScalingGroup, Instance, InstanceRefreshStatus as Refresh, LifecycleState,
     ScalingActivityStatusCode as Activity,
 };
 use stackdrop_model::Timestamp;
@@ -102,10 +102,6 @@ pub async fn bring_up_to_date(
         return refresh(aws, name, how).await;
     };
     let launches = |id: String, version: Option<String>| async move {
-        // An instance that was attached, or came from a launch configuration, has no template.
-        if id.is_empty() {
-            return Ok(None);
-        }
         Ok(launch_template::version(aws, &id, version.as_deref().unwrap_or("$Default"))
             .await?
             .map(|(_, data)| data))
@@ -121,14 +117,8 @@ pub async fn bring_up_to_date(
         .ok_or_else(|| Fault::not_yet("the launch template's new version is not listed yet"))?;
 
     let members: Vec<_> = groups.iter().flat_map(|group| group.instances()).collect();
-    let origins = members.iter().map(|member| {
-        member
-            .launch_template()
-            .map(|template| (owned(template.launch_template_id()), template.version.clone()))
-            .unwrap_or_default()
-    });
-    let origins =
-        each(origins.collect::<BTreeSet<_>>(), |(id, version)| launches(id, version)).await?;
+    let Some(origins) = templates_of(&members) else { return refresh(aws, name, how).await };
+    let origins = each(origins, |(id, version)| launches(id, version)).await?;
     let instances = instance::describe(
         aws,
         ec2::filters("instance-id", members.iter().filter_map(|member| member.instance_id())),
@@ -164,6 +154,18 @@ pub async fn bring_up_to_date(
     Ok(())
 }
 
+/// Ids and versions. `None` if a member has no template: it was attached, or came from a launch
+/// configuration.
+fn templates_of(members: &[&Instance]) -> Option<BTreeSet<(String, Option<String>)>> {
+    members
+        .iter()
+        .map(|member| {
+            let template = member.launch_template()?;
+            Some((nonempty(template.launch_template_id())?, template.version.clone()))
+        })
+        .collect()
+}
+
 fn retag(resource_type: &str, earlier: &[LaunchTemplate], wanted: &LaunchTemplate) -> Retag {
     let set = wanted.tags_for(resource_type);
     let dropped: BTreeSet<_> = earlier
@@ -194,4 +196,22 @@ pub async fn refresh(aws: &Aws, name: &str, how: &policies::Refresh) -> Result {
             .or_absent()?;
     }
     Err(fault.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use aws_sdk_autoscaling::types::LaunchTemplateSpecification;
+
+    use super::*;
+
+    #[test]
+    fn a_member_with_no_template_leaves_nothing_to_compare() {
+        let template =
+            LaunchTemplateSpecification::builder().launch_template_id("lt-1").version("2");
+        let launched = Instance::builder().launch_template(template.build()).build();
+        let attached = Instance::builder().build();
+        let only = BTreeSet::from([("lt-1".to_owned(), Some("2".to_owned()))]);
+        assert_eq!(templates_of(&[&launched, &launched]), Some(only));
+        assert_eq!(templates_of(&[&launched, &attached]), None);
+    }
 }
