@@ -4,6 +4,7 @@ import heapq
 import itertools
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -18,6 +19,26 @@ from .wire import Json, Request, Response
 
 LOCK = threading.RLock()
 """moto takes no locks of its own, so it gets one request at a time."""
+
+
+class Timers:
+    """Delayed actions. Each cloud has its own, which it runs under its own lock."""
+
+    def __init__(self) -> None:
+        self.heap: list[tuple[float, int, Callable[[], object]]] = []
+        self.numbers = itertools.count()
+
+    def after(self, seconds: float, action: Callable[[], object]) -> None:
+        """Does something before the first request that comes once the time is up."""
+        heapq.heappush(self.heap, (time.monotonic() + seconds, next(self.numbers), action))
+
+    def run(self) -> None:
+        while self.heap and self.heap[0][0] <= time.monotonic():
+            try:
+                heapq.heappop(self.heap)[2]()
+            except Exception:
+                # The request that happens to come next is not to blame.
+                traceback.print_exc()
 
 
 @dataclass
@@ -56,8 +77,8 @@ class Call:
 
 Mend = Callable[[Call], Json]
 MENDS: list[tuple[str, str, Mend]] = []
-TIMERS: list[tuple[float, int, Callable[[], object]]] = []
-TIMER_NUMBERS = itertools.count()
+TIMERS = Timers()
+run_timers = TIMERS.run
 
 
 def mend(service: str, *actions: str) -> Callable[[Mend], Mend]:
@@ -77,16 +98,6 @@ def mends_for(service: str, action: str) -> list[Mend]:
 
 def aws(service: str, region: str, action: str, **params: object) -> Json:
     return Call(service, region, action, dict(params), False, mends_for(service, action)).proceed()
-
-
-def at(moment: float, action: Callable[[], object]) -> None:
-    """Does something before the first request that comes after `moment`."""
-    heapq.heappush(TIMERS, (moment, next(TIMER_NUMBERS), action))
-
-
-def run_timers() -> None:
-    while TIMERS and TIMERS[0][0] <= time.time():
-        heapq.heappop(TIMERS)[2]()
 
 
 def instances_in(reply: Json) -> list[Json]:

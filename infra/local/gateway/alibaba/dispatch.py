@@ -74,7 +74,7 @@ def find_action(service: str, name: str) -> Action:
 
 
 def perform(request: AlibabaRequest) -> Response:
-    state.run_timers()
+    state.TIMERS.run()
     action = find_action(request.service, request.action)
     ids = action.ids_in(request.url_path)
     if ids is None or request.method != action.method:

@@ -1,7 +1,5 @@
 """Everything that exists in the stand-in, and the timers that move it between states."""
 
-import heapq
-import itertools
 import secrets
 import threading
 import time
@@ -11,14 +9,14 @@ from ipaddress import IPv4Network
 from typing import Generic, TypeVar
 
 from .. import weather
+from ..cloud import Timers
 from ..wire import Json
 from .errors import Refusal
 
 LOCK = threading.Lock()
 REGION_OF: dict[str, str] = {}
 """By id. Deleted things stay, so that calls about them are still logged in their region."""
-TIMERS: list[tuple[float, int, Callable[[], object]]] = []
-TIMER_NUMBERS = itertools.count()
+TIMERS = Timers()
 DEFAULT_RESOURCE_GROUP = "rg-default"
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 
@@ -33,13 +31,7 @@ def new_id(prefix: str, digits: int = 20) -> str:
 
 def after(region: str, wait: str, action: Callable[[], object]) -> None:
     """Does something before the first request that comes once the wait is over."""
-    moment = time.monotonic() + weather.duration(region, wait)
-    heapq.heappush(TIMERS, (moment, next(TIMER_NUMBERS), action))
-
-
-def run_timers() -> None:
-    while TIMERS and TIMERS[0][0] <= time.monotonic():
-        heapq.heappop(TIMERS)[2]()
+    TIMERS.after(weather.duration(region, wait), action)
 
 
 @dataclass(kw_only=True)

@@ -9,7 +9,7 @@ import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from ..cloud import Call, at, mend
+from ..cloud import TIMERS, Call, mend
 from ..weather import duration
 from ..wire import AwsError, Json, require
 from .limits import check_launch
@@ -199,5 +199,5 @@ def delete(call: Call) -> Json:
     if not group.leaving:
         group.leaving = True
         terminate(call, group, keep=0)
-        at(time.time() + duration(call.region, "group gone"), remove)
+        TIMERS.after(duration(call.region, "group gone"), remove)
     return {}

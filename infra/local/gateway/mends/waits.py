@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from ..cloud import Call, at
+from ..cloud import TIMERS, Call
 from ..weather import duration
 
 READY_AT: dict[str, float] = {}
@@ -26,4 +26,4 @@ def leave(call: Call, resource: str, wait: str, remove: Callable[[], object]) ->
 
     if resource not in LEAVING:
         LEAVING.add(resource)
-        at(time.time() + duration(call.region, wait), finish)
+        TIMERS.after(duration(call.region, wait), finish)
