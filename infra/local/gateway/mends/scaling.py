@@ -38,7 +38,8 @@ def group_of(call: Call) -> Group:
     return group
 
 
-def take_sizes(call: Call, sizes: dict[str, int]) -> None:
+def take_sizes(call: Call, sizes: dict[str, int]) -> dict[str, int]:
+    """Takes the sizes out of a call. Returns what the group's will be, if moto accepts the rest."""
     if template := template_of(call.params):
         check_launch(
             call, template_version(call, template)["LaunchTemplateData"], "ValidationError"
@@ -50,17 +51,17 @@ def take_sizes(call: Call, sizes: dict[str, int]) -> None:
         )
     in_order = new["MinSize"] <= new["DesiredCapacity"] <= new["MaxSize"]
     require(in_order, "ValidationError", "Desired capacity must be between the min and max sizes.")
-    sizes.update(new)
     call.params.update(dict.fromkeys(SIZES, 0))
+    return new
 
 
 @mend("autoscaling", "CreateAutoScalingGroup")
 def create(call: Call) -> Json:
-    name, group = call.params["AutoScalingGroupName"], Group({})
+    name = call.params["AutoScalingGroupName"]
     require(
         (call.region, name) not in GROUPS, "AlreadyExists", f"A group named {name} already exists."
     )
-    take_sizes(call, group.sizes)
+    group = Group(take_sizes(call, {}))
     reply = call.proceed()
     GROUPS[call.region, name] = group
     call.same_service("DescribeAutoScalingGroups", AutoScalingGroupNames=[name])
@@ -69,14 +70,18 @@ def create(call: Call) -> Json:
 
 @mend("autoscaling", "UpdateAutoScalingGroup")
 def update(call: Call) -> Json:
-    take_sizes(call, group_of(call).sizes)
-    return call.proceed()
+    group = group_of(call)
+    sizes = take_sizes(call, group.sizes)
+    reply = call.proceed()
+    group.sizes = sizes
+    return reply
 
 
 @mend("autoscaling", "SetDesiredCapacity")
 def set_capacity(call: Call) -> Json:
     """moto's group stays at size 0, so it need not be told."""
-    take_sizes(call, group_of(call).sizes)
+    group = group_of(call)
+    group.sizes = take_sizes(call, group.sizes)
     return {}
 
 
