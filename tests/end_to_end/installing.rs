@@ -14,11 +14,7 @@ const TEMPLATE: &str = "infra/template.yaml";
 /// The template as JSON, as cfn-lint reads it.
 pub fn template() -> Value {
     let script = "import json, sys; from cfnlint.decode import cfn_yaml; print(json.dumps(cfn_yaml.load(sys.argv[1])))";
-    let output = Command::new(stackdrop_local::moto().unwrap().program("python"))
-        .args(["-c", script, TEMPLATE])
-        .output()
-        .unwrap();
-    serde_json::from_slice(&output.stdout).unwrap()
+    Output::of(python(script).arg(TEMPLATE), "").exits(0).json()
 }
 
 #[test]
@@ -131,12 +127,6 @@ fn install_asks_first_and_can_be_run_again() {
     scene.cli("drift STACK").exits(0);
     scene.just_destroy();
     crate::security::policies::assert_calls_are_allowed(&cloud);
-}
-
-fn stackdrop(arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_stackdrop"));
-    command.args(arguments).env("AWS_EC2_METADATA_DISABLED", "true");
-    command
 }
 
 #[test]

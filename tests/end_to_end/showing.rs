@@ -2,18 +2,12 @@
 
 use std::process::{Command, Stdio};
 
-use serde_json::{Value, json};
+use serde_json::json;
 use stackdrop_model::status::StackState;
 
 use crate::harness::*;
 
 const HOSTILE: &str = "</pre><script>document.title='run'</script>```";
-
-fn python(script: &str) -> Command {
-    let mut command = Command::new(stackdrop_local::moto().unwrap().program("python"));
-    command.args(["-c", script]);
-    command
-}
 
 #[test]
 fn a_terminal_gets_a_live_list_and_a_pipe_plain_lines() {
@@ -164,13 +158,6 @@ texts.append('{apiVersion: stackdrop/v1, kind: Settings, spec: {drift: repair, m
 def errors(old):
     return sum(not validator.is_valid(document) for text in texts for document in yaml.safe_load_all(text.replace(old, 'x' + old)))
 print(json.dumps([errors(old) for old in ['no change', 'sizeGiB', 'vpcCIDRBlock', 'management:', 'passwordSecretRef', 'ECS::VPC']]))";
-    let schema = Command::new(env!("CARGO_BIN_EXE_stackdrop"))
-        .arg("schema")
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap()
-        .stdout
-        .unwrap();
-    let output = python(script).stdin(schema).stderr(Stdio::inherit()).output().unwrap();
-    assert_eq!(serde_json::from_slice::<Value>(&output.stdout).unwrap(), json!([0, 1, 1, 1, 1, 1]));
+    let schema = Output::of(&mut stackdrop(&["schema"]), "").exits(0).stdout;
+    assert_eq!(Output::of(&mut python(script), &schema).exits(0).json(), json!([0, 1, 1, 1, 1, 1]));
 }

@@ -7,6 +7,7 @@ mod picture;
 mod scene;
 mod terraform;
 
+use std::process::Command;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
@@ -53,6 +54,20 @@ pub fn references() -> std::path::PathBuf {
     std::env::var("STACKDROP_REFERENCES")
         .expect("STACKDROP_REFERENCES names the folder with corpus/ and specs/")
         .into()
+}
+
+/// The executable, for a command that needs no cloud or starts its own.
+pub fn stackdrop(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_stackdrop"));
+    command.args(arguments).env("AWS_EC2_METADATA_DISABLED", "true");
+    command
+}
+
+/// A script, run by the Python that has cfn-lint, PyYAML and jsonschema.
+pub fn python(script: &str) -> Command {
+    let mut command = Command::new(stackdrop_local::moto().unwrap().program("python"));
+    command.args(["-c", script]);
+    command
 }
 
 pub trait Json {

@@ -1,7 +1,6 @@
 //! A cluster's life, and its secrets.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use serde_json::{Value, json};
 use stackdrop_model::status::{DriftState, Outcome::*, StackState};
@@ -14,18 +13,14 @@ const WITH_WORKERS: &str = "      SecurityGroupId: !Ref Group
       NumOfNodes: !Ref Nodes
       LoginPassword: Literal-canary7";
 
-fn with_the_sdk(script: &str, arguments: &[&str], input: &str) -> Vec<u8> {
+fn with_the_sdk(script: &str, arguments: &[&str], input: &str) -> String {
     let mut command = Command::new(stackdrop_local::alibaba_sdk().unwrap().program("python"));
     Cloud::shared()
         .point(&mut command)
         .arg("-B")
         .arg(format!("tests/alibaba_sdk/{script}"))
         .args(arguments);
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
-    output.stdout
+    Output::of(&mut command, input).exits(0).stdout
 }
 
 /// Less the SDK's two habits, and with JSON inside text parsed.
@@ -49,7 +44,7 @@ pub fn assert_the_sdk_sends_the_same(ack: &Ack) {
     ours.sort_by_key(Value::to_string);
     ours.dedup();
     let theirs: Vec<Value> =
-        serde_json::from_slice(&with_the_sdk("rebuild.py", &[], &json!(ours).to_string())).unwrap();
+        serde_json::from_str(&with_the_sdk("rebuild.py", &[], &json!(ours).to_string())).unwrap();
     assert!(ours.len() > 5 && ours.len() == theirs.len());
     ours.iter()
         .zip(&theirs)
