@@ -16,6 +16,8 @@ mod exporting;
 mod harness;
 mod installing;
 mod lagging_cloud;
+#[cfg(unix)]
+mod manual;
 mod properties;
 mod refusing;
 mod rolling_back;
