@@ -1,8 +1,10 @@
 //! The manual is true: its commands run, its examples load, and its links lead somewhere.
+//! So are the completions, which name the same commands.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::{Value, json};
 use stackdrop_model::status::Status;
@@ -182,7 +184,7 @@ fn every_command_of_the_manual_runs() {
 }
 
 /// The names that `--help` lists.
-pub fn command_names() -> Vec<String> {
+fn command_names() -> Vec<String> {
     let help = Output::of(&mut stackdrop(&["--help"]), "").exits(0).stdout;
     let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let names = listed.map_while(|line| line.split_whitespace().next());
@@ -265,6 +267,20 @@ fn every_link_of_the_manual_leads_somewhere() {
         let words = page.blocks.iter().flat_map(|block| block.text.split_whitespace());
         for path in words.filter_map(|word| word.strip_prefix("file://")) {
             assert!(Path::new(path).exists(), "{path} in {}", page.path.display());
+        }
+    }
+}
+
+#[test]
+fn each_shells_completions_name_every_command() {
+    let names = command_names();
+    assert!(names.len() > 20, "{names:?}");
+    for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
+        let script = Output::of(&mut stackdrop(&["completions", shell]), "").exits(0).stdout;
+        let words = BTreeSet::from_iter(script.split(|c: char| !c.is_ascii_alphabetic()));
+        assert_eq!(names.iter().find(|name| !words.contains(name.as_str())), None, "{shell}");
+        if shell == "bash" {
+            Output::of(Command::new("bash").arg("-n"), &script).exits(0);
         }
     }
 }
