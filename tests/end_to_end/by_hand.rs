@@ -53,10 +53,6 @@ impl Hand<'_> {
     }
 }
 
-fn policy(statement: Value) -> String {
-    json!({"Version": "2012-10-17", "Statement": [statement]}).to_string()
-}
-
 fn change_tags(hand: &mut Hand, records: &[Record]) {
     let tags = json!([{"Key": "Team", "Value": "by hand"}]);
     let mut seen = BTreeSet::new();
@@ -202,7 +198,7 @@ fn change_access(hand: &mut Hand) {
     let trust = policy(
         json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"AWS": "210987654321"}}),
     );
-    let everything = policy(json!({"Effect": "Allow", "Action": "*", "Resource": "*"}));
+    let everything = allowing("*", "*");
     let admin = "arn:aws:iam::aws:policy/AdministratorAccess";
     hand.call(
         "host-role",

@@ -105,14 +105,7 @@ fn physical_ids(records: &Records) -> Vec<(&ResourceId, &Option<String>)> {
 
 pub fn put_secrets(scene: &Scene) {
     for (name, value) in [("one", "first-Passw0rd"), ("two", "second-Passw0rd")] {
-        scene
-            .cloud
-            .run_in(
-                scene.folder.path(),
-                &["secret", "put", &scene.stack, &format!("default/login/{name}")],
-                value,
-            )
-            .exits(0);
+        scene.put_secret(&format!("default/login/{name}"), value);
     }
 }
 

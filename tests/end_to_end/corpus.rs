@@ -75,11 +75,10 @@ fn every_example_is_created_checked_and_destroyed() {
     );
 
     // With what they lack supplied, the Stacks and the key pair work too.
-    let trust = json!({"Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "ec2.amazonaws.com"}}]});
     home.aws(
         "iam",
         "CreateRole",
-        json!({"RoleName": "example-ops-role", "AssumeRolePolicyDocument": trust.to_string()}),
+        json!({"RoleName": "example-ops-role", "AssumeRolePolicyDocument": trust(json!({"Service": "ec2.amazonaws.com"}))}),
     );
     for (name, text) in lanes
         .values()

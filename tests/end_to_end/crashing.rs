@@ -69,17 +69,10 @@ fn a_run_whose_functions_are_killed_goes_on_unaided() {
 fn a_dead_letter_shows_in_its_stacks_status() {
     let scene = Scene::new("dead-letter");
     scene.upload("").ends(Rejected, StackState::Empty);
-    let sqs = &scene.cloud.sqs;
-    let queue = block_on(sqs.list_queues().queue_name_prefix("stackdrop-DeadLetterQueue").send())
-        .unwrap()
-        .queue_urls
-        .unwrap()
-        .remove(0);
-    for body in
-        ["not even JSON".to_owned(), json!({"advance": {"stack": "dead-letter"}}).to_string()]
-    {
-        block_on(sqs.send_message().queue_url(&queue).message_body(body).send()).unwrap();
-    }
+    scene.cloud.enqueue("DeadLetterQueue", "not even JSON");
+    scene
+        .cloud
+        .enqueue("DeadLetterQueue", &json!({"advance": {"stack": "dead-letter"}}).to_string());
     scene.status_when(|status| status.notes.iter().any(|note| note.contains("dead-lettered")));
 }
 

@@ -33,10 +33,6 @@ fn rules(scene: &Scene, group: &str) -> BTreeSet<String> {
         .collect()
 }
 
-fn set<const N: usize>(items: [&str; N]) -> BTreeSet<String> {
-    items.map(str::to_owned).into()
-}
-
 fn each(list: &Value, field: &str) -> BTreeSet<String> {
     list.items().iter().map(|item| item[field].text().to_owned()).collect()
 }
@@ -448,25 +444,14 @@ fn apply_sends_key_files_to_secrets_manager_and_destroy_removes_them() {
         scene.cli("apply with-keys.yaml").exits(1).stderr,
         "there is no secret stackdrop/with-keys/node",
     );
-    scene
-        .cloud
-        .run_in(scene.folder.path(), &["secret", "put", "with-keys", "node"], "canary-node\n")
-        .exits(0);
+    scene.put_secret("node", "canary-node\n");
 
     let applied = scene.cli("apply with-keys.yaml").exits(0);
     assert_contains(&applied.stderr, "Account 123456789012, region us-east-1, stack with-keys");
     assert_contains(&applied.stdout, "with-keys is ready at revision 1");
     assert_contains(&applied.stdout, "the host has no connectAgent key");
-    let secret = |region: &'static str, name: &str| {
-        let config = scene.cloud.config_in(region);
-        block_on(
-            aws_sdk_secretsmanager::Client::new(&config)
-                .get_secret_value()
-                .secret_id(format!("stackdrop/with-keys/{name}"))
-                .send(),
-        )
-        .ok()?
-        .secret_string
+    let secret = |region: &str, name: &str| {
+        scene.cloud.secret_in(region, &format!("stackdrop/with-keys/{name}"))
     };
     assert_eq!(
         secret(scene.region, "service-account-keys/managementService").as_deref(),

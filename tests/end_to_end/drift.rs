@@ -131,8 +131,7 @@ fn added_and_deleted_things_are_repaired_by_a_run_that_can_be_undone() {
     let id = |name: &str| scene.physical_id(name);
     open_ssh(&scene);
     scene.ec2("CreateRoute", json!({"RouteTableId": id("public-route-table"), "DestinationCidrBlock": "192.0.2.0/24", "GatewayId": id("internet-gateway")}));
-    let everything = json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]});
-    scene.aws("iam", "PutRolePolicy", json!({"RoleName": id("host-role"), "PolicyName": "extra", "PolicyDocument": everything.to_string()}));
+    scene.aws("iam", "PutRolePolicy", json!({"RoleName": id("host-role"), "PolicyName": "extra", "PolicyDocument": allowing("*", "*")}));
     scene.ec2(
         "CreateTags",
         json!({"Resources": [id("vpc")], "Tags": [{"Key": "Team", "Value": "b"}]}),

@@ -93,7 +93,7 @@ fn a_live_service_is_handed_over() {
 fn users_text_stays_text() {
     let scene = Scene::new("quoted");
     let script = format!("#!/bin/sh\necho {AWKWARD}\n\tEOF\n");
-    let policy = json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:GetObject", "Resource": "arn:aws:s3:::a/${aws:username}/*"}]});
+    let policy = allowing("s3:GetObject", "arn:aws:s3:::a/${aws:username}/*");
     scene.write(
         "quoted.yaml",
         &file([
@@ -105,7 +105,7 @@ fn users_text_stays_text() {
                 "1st",
                 json!({"ami": "ami-1", "instanceType": "t3.micro", "userData": script}),
             ),
-            &scene.manifest("iam/Policy", "quoted", json!({"policy": policy.to_string()})),
+            &scene.manifest("iam/Policy", "quoted", json!({"policy": policy})),
         ]),
     );
     scene.without_mutating(|| scene.cli("export quoted.yaml --out new").exits(0));

@@ -237,8 +237,7 @@ fn every_example_of_the_manual_loads() {
             }
             ("json", "The access key") => {
                 // Only a key that could be read gets as far as being refused by Alibaba Cloud.
-                scene.write("key.json", &text.replace('…', "unknown"));
-                scene.cli("secret put STACK alibaba --file key.json").exits(0);
+                scene.put_secret("alibaba", &text.replace('…', "unknown"));
                 let values =
                     json!({"region": "cn-hangzhou", "parameters": {"Password": "Ordinary-0ne"}});
                 let template = fs::read_to_string("events/examples/ack-cluster.yaml").unwrap();

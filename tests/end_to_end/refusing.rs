@@ -106,23 +106,7 @@ fn bad_files_and_other_objects_leave_a_ready_stack_alone() {
             .says("this stack's file is stacks/steady/stack.yaml");
 
         let requests = scene.status().requests.len();
-        let intake = block_on(
-            scene.cloud.sqs.list_queues().queue_name_prefix("stackdrop-IntakeQueue").send(),
-        )
-        .unwrap()
-        .queue_urls
-        .unwrap()
-        .remove(0);
-        block_on(
-            scene
-                .cloud
-                .sqs
-                .send_message()
-                .queue_url(intake)
-                .message_body(include_str!("../../events/lambda/s3-test-event.json"))
-                .send(),
-        )
-        .unwrap();
+        scene.cloud.enqueue("IntakeQueue", include_str!("../../events/lambda/s3-test-event.json"));
         scene.cloud.put("stacks/steady/proxy.json", r#"{"httpProxy": "http://proxy.example.com"}"#);
         scene.cloud.put("stacks/steady/boot.sh", "#!/bin/sh");
         scene.cloud.put("status/steady/other.json", good.clone());
@@ -170,14 +154,7 @@ fn bad_files_and_other_objects_leave_a_ready_stack_alone() {
     });
     let nameless = json!({"requestId": "nameless"}).to_string();
     scene.cloud.put_event(&json!({"EventBusName": "stackdrop", "Source": "stackdrop.request", "DetailType": "Pause Requested", "Detail": nameless}));
-    let refusal = eventually(|| {
-        scene
-            .cloud
-            .published()
-            .into_iter()
-            .find(|event| event["detail"]["requestId"] == "nameless")
-            .ok_or_else(|| "no refusal".into())
-    });
+    let refusal = scene.cloud.refusal("nameless");
     assert_eq!(
         (&refusal["detail-type"], &refusal["detail"]["message"]),
         (&Value::from("Request Refused"), &json!("the detail has no `stack`"))

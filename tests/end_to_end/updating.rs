@@ -1,7 +1,5 @@
 //! A new upload changes only what differs, and waits when it should.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 use stackdrop_model::status::{Outcome::*, StackState};
 
@@ -9,10 +7,6 @@ use crate::harness::*;
 
 fn host(scene: &Scene) -> Value {
     scene.all("AutoScalingGroups").only()["Instances"].only()["InstanceId"].clone()
-}
-
-fn actions<const N: usize>(names: [&str; N]) -> BTreeSet<String> {
-    names.map(str::to_owned).into()
 }
 
 #[test]
@@ -26,7 +20,7 @@ fn zones_are_added_and_reordered_and_the_bastion_comes_changes_and_goes() {
     });
     assert_eq!(
         calls,
-        actions([
+        set([
             "AllocateAddress",
             "AssociateRouteTable",
             "CreateNatGateway",
@@ -55,7 +49,7 @@ fn zones_are_added_and_reordered_and_the_bastion_comes_changes_and_goes() {
         scene.mutations_during(|| scene.approve(&waiting).ends(Done, StackState::Ready));
     assert_eq!(
         calls,
-        actions(["AuthorizeSecurityGroupIngress", "ModifyVolume", "RevokeSecurityGroupIngress"])
+        set(["AuthorizeSecurityGroupIngress", "ModifyVolume", "RevokeSecurityGroupIngress"])
     );
     assert_eq!(scene.physical_id("bastion"), bastion);
 

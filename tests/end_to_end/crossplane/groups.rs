@@ -101,9 +101,7 @@ fn s12_a_services_own_rules_mix_with_standalone_ones_and_repair_removes_neither(
 #[test]
 fn s12_a_roles_inline_and_standalone_policies_mix() {
     let scene = Scene::new("mixed-policies");
-    let policy =
-        json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "s3:GetObject", "Resource": "*"}]})
-            .to_string();
+    let policy = allowing("s3:GetObject", "*");
     let role = scene
         .role("mixed-policies")
         .field("inlinePolicy", json!([{"name": "inline", "policy": policy}]));

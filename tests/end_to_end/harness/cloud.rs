@@ -1,11 +1,13 @@
 //! A local cloud with stackdrop installed, and plain clients for it.
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::{LazyLock, Mutex};
 
 use aws_config::{Region, SdkConfig};
+use aws_sdk_dynamodb::types::AttributeValue;
 use aws_sdk_eventbridge::types::{PutEventsRequestEntry, Target};
 use aws_sdk_s3::config::Credentials;
 use aws_sdk_s3::error::ProvideErrorMetadata;
@@ -176,6 +178,30 @@ impl Cloud {
                     .map(|message| serde_json::from_str::<Value>(message.body().unwrap()).unwrap()),
             );
         }
+    }
+
+    /// Waits for the event that refuses a request.
+    #[track_caller]
+    pub fn refusal(&self, request: &str) -> Value {
+        super::eventually(|| {
+            let mut events = self.published().into_iter();
+            events
+                .find(|event| event["detail"]["requestId"] == request)
+                .ok_or_else(|| format!("no refusal of {request}"))
+        })
+    }
+
+    /// Sends to the queue that the template has under this name.
+    pub fn enqueue(&self, queue: &str, body: &str) {
+        let listed = self.sqs.list_queues().queue_name_prefix(format!("stackdrop-{queue}"));
+        let url = block_on(listed.send()).unwrap().queue_urls.unwrap().remove(0);
+        block_on(self.sqs.send_message().queue_url(url).message_body(body).send()).unwrap();
+    }
+
+    /// Everything in the installation's table.
+    pub fn items(&self) -> Vec<HashMap<String, AttributeValue>> {
+        let scan = aws_sdk_dynamodb::Client::new(&self.config).scan().table_name("stackdrop");
+        block_on(scan.into_paginator().items().send().try_collect()).unwrap()
     }
 
     pub fn endpoint(&self) -> &str {

@@ -92,13 +92,7 @@ impl Cloud {
     /// S22: no item, message, event, log, or object that the functions wrote, holds a secret.
     #[track_caller]
     pub fn assert_kept_secret(&self, secret: &str) {
-        let scan = aws_sdk_dynamodb::Client::new(&self.config)
-            .scan()
-            .table_name("stackdrop")
-            .into_paginator()
-            .items()
-            .send();
-        let items = block_on(scan.try_collect()).unwrap();
+        let items = self.items();
         let mut texts = vec![
             format!("{items:?}"),
             json!(self.published()).to_string(),
@@ -137,7 +131,11 @@ impl Cloud {
     }
 
     pub fn secret(&self, name: &str) -> Option<String> {
-        let client = aws_sdk_secretsmanager::Client::new(&self.config);
+        self.secret_in(stackdrop_local::REGION, name)
+    }
+
+    pub fn secret_in(&self, region: &str, name: &str) -> Option<String> {
+        let client = aws_sdk_secretsmanager::Client::new(&self.config_in(region));
         block_on(client.get_secret_value().secret_id(name).send()).ok()?.secret_string
     }
 }

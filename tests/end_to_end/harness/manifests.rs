@@ -49,9 +49,16 @@ pub fn settings(spec: Value) -> Manifest {
     Manifest(json!({"apiVersion": "stackdrop/v1", "kind": "Settings", "spec": spec}))
 }
 
-/// A trust policy.
+pub fn policy(statement: Value) -> String {
+    json!({"Version": "2012-10-17", "Statement": [statement]}).to_string()
+}
+
+pub fn allowing(action: &str, resource: &str) -> String {
+    policy(json!({"Effect": "Allow", "Action": action, "Resource": resource}))
+}
+
 pub fn trust(principal: Value) -> String {
-    json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": principal}]}).to_string()
+    policy(json!({"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": principal}))
 }
 
 impl Scene<'_> {

@@ -7,15 +7,15 @@ mod picture;
 mod scene;
 mod terraform;
 
+use std::collections::BTreeSet;
 use std::process::Command;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
 
 pub use self::cloud::{BUCKET, Bucket, Call, Cloud, Output, block_on};
-pub use self::manifests::{Manifest, file, settings, trust};
+pub use self::manifests::{Manifest, allowing, file, policy, settings, trust};
 pub use self::scene::Scene;
-
 pub use self::terraform::Terraform;
 
 pub const PUBLIC_KEY: &str =
@@ -68,6 +68,10 @@ pub fn python(script: &str) -> Command {
     let mut command = Command::new(stackdrop_local::moto().unwrap().program("python"));
     command.args(["-c", script]);
     command
+}
+
+pub fn set<const N: usize>(items: [&str; N]) -> BTreeSet<String> {
+    items.map(str::to_owned).into()
 }
 
 pub trait Json {

@@ -380,6 +380,13 @@ impl<'a> Scene<'a> {
     }
 
     #[track_caller]
+    pub fn put_secret(&self, name: &str, value: &str) {
+        self.cloud
+            .run_in(self.folder.path(), &["secret", "put", &self.stack, name], value)
+            .exits(0);
+    }
+
+    #[track_caller]
     pub fn physical_id(&self, id: &str) -> String {
         let status = self.status();
         let resource = status.resources.iter().find(|resource| resource.id.as_str() == id);

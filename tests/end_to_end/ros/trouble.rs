@@ -89,7 +89,7 @@ fn a_stacks_own_key_comes_first_and_a_bad_one_is_explained() {
     ];
     for (stack, key, message) in cases {
         let ack = Ack::new(stack);
-        ack.cloud.run_in(ack.folder.path(), &["secret", "put", stack, "alibaba"], key).exits(0);
+        ack.put_secret("alibaba", key);
         ack.upload(&ack.template(EXAMPLE, json!({})))
             .ends(Rejected, StackState::Empty)
             .says(message);

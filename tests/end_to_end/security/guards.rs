@@ -1,15 +1,9 @@
 //! What no file may do, and what waits for approval whatever its Settings say.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use stackdrop_model::status::{DriftState, Outcome::*, StackState};
 
 use crate::harness::*;
-
-fn allowing(action: &str, resource: &str) -> Value {
-    json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": action, "Resource": resource}]})
-        .to_string()
-        .into()
-}
 
 #[test]
 fn every_role_has_an_allowed_boundary() {
@@ -62,18 +56,20 @@ fn risky_access_waits_and_says_why() {
     ];
     let trusting =
         |principal| scene.role("risky-too").field("assumeRolePolicy", trust(principal).into());
-    let policy = |document| {
+    let inline = |document: String| {
         scene.manifest("iam/RolePolicy", "p", json!({"roleRef": role, "policy": document}))
     };
-    let open = json!({"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": "arn:aws:s3:::risky-files/*"}]});
+    let open = policy(
+        json!({"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": "arn:aws:s3:::risky-files/*"}),
+    );
     let cases = [
         (trusting(json!({"AWS": "arn:aws:iam::999999999999:root"})), "trusts the account 999999999999"),
         (trusting(json!({"AWS": "*"})), "trusts everyone"),
-        (policy(allowing("*", "*")), "gives admin access"),
-        (policy(allowing("IAM:Put*", "*")), "which can lead to admin access"),
-        (policy(allowing("secretsmanager:Get*", "arn:aws:secretsmanager:*:*:secret:stackdrop/risky*")), "gives other stacks' secrets"),
+        (inline(allowing("*", "*")), "gives admin access"),
+        (inline(allowing("IAM:Put*", "*")), "which can lead to admin access"),
+        (inline(allowing("secretsmanager:Get*", "arn:aws:secretsmanager:*:*:secret:stackdrop/risky*")), "gives other stacks' secrets"),
         (scene.manifest("iam/RolePolicyAttachment", "a", json!({"roleRef": role, "policyArn": "arn:aws:iam::aws:policy/AdministratorAccess"})), "an admin policy"),
-        (scene.manifest("s3/BucketPolicy", "b", json!({"bucketRef": bucket, "policy": open.to_string()})), "gives access to everyone"),
+        (scene.manifest("s3/BucketPolicy", "b", json!({"bucketRef": bucket, "policy": open})), "gives access to everyone"),
         (scene.manifest("s3/BucketACL", "b", json!({"bucketRef": bucket, "acl": "public-read"})), "opens its bucket"),
         (scene.manifest("iam/InstanceProfile", "risky", json!({"role": "theirs"})), "passes theirs, which the stack did not make"),
         (scene.manifest("iam/RolePolicy", "p", json!({"role": "theirs", "policy": allowing("s3:GetObject", "*")})), "edits theirs"),
@@ -89,7 +85,7 @@ fn risky_access_waits_and_says_why() {
 
     let harmless = [
         trusting(json!({"AWS": "123456789012"})),
-        policy(allowing(
+        inline(allowing(
             "secretsmanager:GetSecretValue",
             "arn:aws:secretsmanager:*:*:secret:stackdrop/risky/*",
         )),
@@ -107,14 +103,7 @@ fn risky_access_waits_and_says_why() {
 #[test]
 fn s22_a_stack_cannot_name_anothers_secret_and_a_rejected_file_leaks_none() {
     let outer = Scene::without_region(Cloud::shared(), "nested");
-    outer
-        .cloud
-        .run_in(
-            outer.folder.path(),
-            &["secret", "put", "nested/prod", "login/password"],
-            "Nested-canary7",
-        )
-        .exits(0);
+    outer.sibling("nested/prod").put_secret("login/password", "Nested-canary7");
     let database = |fields| file([&outer.manifest("rds/Instance", "db", fields)]);
     for namespace in ["prod", "../nested=2Fprod"] {
         let reference = json!({"namespace": namespace, "name": "login", "key": "password"});

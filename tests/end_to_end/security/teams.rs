@@ -103,13 +103,7 @@ fn a_team_has_its_own_roles_configs_companions_and_requests() {
 
     let detail = json!({"stack": "blue/net", "requestId": "across"}).to_string();
     cloud.put_event(&json!({"EventBusName": "stackdrop", "Source": "stackdrop.request.red", "DetailType": "Pause Requested", "Detail": detail}));
-    eventually(|| {
-        cloud
-            .published()
-            .into_iter()
-            .find(|event| event["detail"]["requestId"] == "across")
-            .ok_or_else(String::new)
-    });
+    cloud.refusal("across");
     assert!(!blue.status().paused && blue.status().request("across").is_none());
     blue.cli("drift STACK").exits(0);
     assert_contains(

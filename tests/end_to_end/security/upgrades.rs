@@ -40,24 +40,20 @@ fn an_upgrade_keeps_a_run_in_flight_and_uninstall_keeps_the_state() {
     cloud.run(&["uninstall", "--yes"]).exits(0);
     assert_contains(cloud.run(&["list"]).exits(1).stderr, "is not installed");
     assert_eq!(scene.status().revision, 3);
-    assert!(!items(&cloud).is_empty());
+    assert!(!cloud.items().is_empty());
 }
 
-fn items(cloud: &Cloud) -> Vec<Value> {
-    let scan = aws_sdk_dynamodb::Client::new(&cloud.config)
-        .scan()
-        .table_name("stackdrop")
-        .into_paginator()
-        .items()
-        .send();
+/// As JSON, and without their expiry.
+fn lasting_items(cloud: &Cloud) -> Vec<Value> {
     let plain = |value: &AttributeValue| {
         value.as_s().map_or_else(
             |_| json!(value.as_n().unwrap().parse::<u64>().unwrap()),
             |text| json!(text),
         )
     };
-    let lasting = block_on(scan.try_collect()).unwrap().into_iter();
-    lasting
+    cloud
+        .items()
+        .into_iter()
         .map(|item| {
             Value::Object(
                 item.iter()
@@ -98,7 +94,7 @@ fn dump() {
         ["status/", "revisions/"].into_iter().flat_map(|prefix| cloud.uploads().versions(prefix)),
     );
     let objects = BTreeMap::from_iter(keys.iter().map(|key| (key, cloud.uploads().get(key))));
-    let dump = json!({"items": items(&cloud), "objects": objects});
+    let dump = json!({"items": lasting_items(&cloud), "objects": objects});
     std::fs::write(
         format!("{FIXTURES}/format-{}.json", stackdrop_engine::table::FORMAT),
         format!("{dump:#}\n"),
