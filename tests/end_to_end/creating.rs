@@ -1,6 +1,6 @@
 //! A file goes into the bucket, and the whole service comes out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use stackdrop_model::status::{Outcome::*, StackState};
@@ -37,38 +37,7 @@ fn each(list: &Value, field: &str) -> BTreeSet<String> {
     list.items().iter().map(|item| item[field].text().to_owned()).collect()
 }
 
-#[test]
-fn three_zones_and_a_bastion_are_built_and_wired() {
-    let scene = Scene::at_home("whole/service");
-    let [root_key, data_key, bastion_key, database_key] = [(); 4].map(|()| scene.new_key());
-    scene.aws("kms", "CreateAlias", json!({"AliasName": "alias/data", "TargetKeyId": data_key}));
-    let boundary = json!("arn:aws:iam::aws:policy/PowerUserAccess");
-    let proxy =
-        r#"{"httpProxy": "http://user:hunter2@proxy.example.com:3128", "noProxy": "10.0.0.0/16"}"#;
-    scene.cloud.put("stacks/whole/proxy.json", proxy);
-    scene.cloud.put("stacks/whole/boot.sh", "#!/bin/sh\n");
-    let spec = json!({
-        "databaseEncryption": {"kmsKeyARN": database_key},
-        "iam": {"path": "/org/team/", "permissionsBoundary": boundary},
-        "rootVolume": {"volumeType": "gp3", "iops": 4000, "kmsKeyARN": root_key},
-        "dataVolume": {"volumeType": "gp3", "iops": 5000, "sizeGiB": 40, "kmsKeyARN": "alias/data"},
-        "bastionHost": {"allowedSSHCIDRBlocks": ["198.51.100.0/24", "203.0.113.7/32"], "rootVolume": {"kmsKeyARN": bastion_key}},
-        "tags": {"Team": "Analytics"},
-        "proxy": "proxy.json",
-    });
-    let file = scene.file(
-        "abc",
-        spec,
-        json!({"management": {"bootstrapScript": "boot.sh", "sshPublicKey": PUBLIC_KEY}}),
-    );
-    let (answer, calls) = scene.calls_during(|| scene.upload(&file));
-    let status = answer.ends(Done, StackState::Ready).status;
-    assert_eq!(status.revision, 1);
-    assert_contains(status.notes.join("\n"), "Google's software is not installed");
-    let count = |action: &str| calls.iter().filter(|call| call.action == action).count();
-    assert_eq!(count("AuthorizeSecurityGroupEgress"), 2, "one call for each group's rules");
-
-    let things = scene.things();
+fn assert_three_zones_are_routed(scene: &Scene, things: &BTreeMap<String, Value>) {
     let id = |name: &str| scene.physical_id(name);
     let thing = |name: &str| &things[&id(name)];
     let vpc = id("vpc");
@@ -109,11 +78,14 @@ fn three_zones_and_a_bastion_are_built_and_wired() {
                 .contains(&id(&part("public-subnet")))
         );
     }
+}
 
-    let (group, bastion_group) = (id("management-group"), id("bastion-group"));
+fn assert_only_the_stated_ports_are_open(scene: &Scene) {
+    let [group, bastion_group] =
+        ["management-group", "bastion-group"].map(|name| scene.physical_id(name));
     let from_bastion = format!("in 22 {bastion_group}");
     assert_eq!(
-        rules(&scene, &group),
+        rules(scene, &group),
         set([
             "in 443 10.0.0.0/16",
             &from_bastion,
@@ -123,7 +95,7 @@ fn three_zones_and_a_bastion_are_built_and_wired() {
         ])
     );
     assert_eq!(
-        rules(&scene, &bastion_group),
+        rules(scene, &bastion_group),
         set([
             "in 22 198.51.100.0/24",
             "in 22 203.0.113.7/32",
@@ -132,8 +104,12 @@ fn three_zones_and_a_bastion_are_built_and_wired() {
             "out 443 0.0.0.0/0"
         ])
     );
+}
 
-    let host_subnet = id("private-subnet-us-east-1a");
+fn assert_the_endpoint_forwards_443(scene: &Scene, things: &BTreeMap<String, Value>) {
+    let id = |name: &str| scene.physical_id(name);
+    let thing = |name: &str| &things[&id(name)];
+    let (vpc, host_subnet) = (id("vpc"), id("private-subnet-us-east-1a"));
     let (balancer, targets) = (thing("endpoint"), thing("endpoint-targets"));
     assert_eq!(
         json!([balancer["Scheme"], balancer["Type"], balancer["State"]["Code"]]),
@@ -153,6 +129,50 @@ fn three_zones_and_a_bastion_are_built_and_wired() {
         json!([targets["Protocol"], targets["Port"], targets["VpcId"]]),
         json!(["TCP", 443, vpc])
     );
+}
+
+#[test]
+fn three_zones_and_a_bastion_are_built_and_wired() {
+    let scene = Scene::at_home("whole/service");
+    let [root_key, data_key, bastion_key, database_key] = [(); 4].map(|()| scene.new_key());
+    scene.aws("kms", "CreateAlias", json!({"AliasName": "alias/data", "TargetKeyId": data_key}));
+    let boundary = json!("arn:aws:iam::aws:policy/PowerUserAccess");
+    let proxy =
+        r#"{"httpProxy": "http://user:hunter2@proxy.example.com:3128", "noProxy": "10.0.0.0/16"}"#;
+    scene.cloud.put("stacks/whole/proxy.json", proxy);
+    scene.cloud.put("stacks/whole/boot.sh", "#!/bin/sh\n");
+    let spec = json!({
+        "databaseEncryption": {"kmsKeyARN": database_key},
+        "iam": {"path": "/org/team/", "permissionsBoundary": boundary},
+        "rootVolume": {"volumeType": "gp3", "iops": 4000, "kmsKeyARN": root_key},
+        "dataVolume": {"volumeType": "gp3", "iops": 5000, "sizeGiB": 40, "kmsKeyARN": "alias/data"},
+        "bastionHost": {"allowedSSHCIDRBlocks": ["198.51.100.0/24", "203.0.113.7/32"], "rootVolume": {"kmsKeyARN": bastion_key}},
+        "tags": {"Team": "Analytics"},
+        "proxy": "proxy.json",
+    });
+    let file = scene.file(
+        "abc",
+        spec,
+        json!({"management": {"bootstrapScript": "boot.sh", "sshPublicKey": PUBLIC_KEY}}),
+    );
+    let (answer, calls) = scene.calls_during(|| scene.upload(&file));
+    let status = answer.ends(Done, StackState::Ready).status;
+    assert_eq!(status.revision, 1);
+    assert_contains(status.notes.join("\n"), "Google's software is not installed");
+    let count = |action: &str| calls.iter().filter(|call| call.action == action).count();
+    assert_eq!(count("AuthorizeSecurityGroupEgress"), 2, "one call for each group's rules");
+
+    let things = scene.things();
+    let id = |name: &str| scene.physical_id(name);
+    let thing = |name: &str| &things[&id(name)];
+    let vpc = id("vpc");
+    assert_three_zones_are_routed(&scene, &things);
+    assert_only_the_stated_ports_are_open(&scene);
+    assert_the_endpoint_forwards_443(&scene, &things);
+
+    let (group, bastion_group) = (id("management-group"), id("bastion-group"));
+    let host_subnet = id("private-subnet-us-east-1a");
+    let balancer = thing("endpoint");
 
     let scaling = thing("host");
     assert_eq!(
@@ -264,7 +284,9 @@ fn three_zones_and_a_bastion_are_built_and_wired() {
             || thing["Sort"] == "NetworkInterfaces"
             || thing["Sort"] == "Objects"
     };
-    for thing in things.values().filter(|thing| !aws_made(thing)).chain([listener]) {
+    for thing in
+        things.values().filter(|thing| !aws_made(thing)).chain(balancer["Listeners"].items())
+    {
         assert_eq!(thing.tag("Team"), Some("Analytics"), "{thing}");
     }
 
@@ -398,92 +420,4 @@ fn two_services_share_a_region_and_a_bucket_without_colliding() {
         [second.physical_id("host-config").replacen("twins-bootstrap/", "", 1)]
     );
     second.cli("drift STACK").exits(0);
-}
-
-#[test]
-fn invoke_manually_plans_and_creates_nothing() {
-    let scene = Scene::new("manual");
-    let file = scene
-        .with(json!({"terraform": {"invokeManually": "Yes", "stateGCSBucket": "example-state"}}));
-    let status =
-        scene.without_mutating(|| scene.upload(&file)).ends(Done, StackState::Planned).status;
-    assert!(status.plan.unwrap().changes.iter().any(|change| change.id.as_str() == "vpc"));
-    assert_eq!(status.resources, []);
-}
-
-#[test]
-fn a_companion_that_comes_late_retries_the_upload() {
-    let scene = Scene::new("late/companion");
-    let lacking = scene
-        .upload(&scene.with(json!({"proxy": "proxy.json"})))
-        .ends(Rejected, StackState::Empty)
-        .says("stacks/late/proxy.json is not in the bucket");
-    scene.cloud.put("stacks/late/proxy.json", "{broken");
-    scene.status_when(|status| {
-        status.requests[0]
-            .errors
-            .iter()
-            .any(|error| error.message.contains("the JSON is not valid"))
-    });
-    scene.cloud.put("stacks/late/proxy.json", r#"{"httpsProxy": "https://proxy.example.com"}"#);
-    let status =
-        scene.status_when(|status| status.request(&lacking.request.id).unwrap().result == Done);
-    assert_eq!(status.state, StackState::Ready);
-}
-
-#[test]
-fn apply_sends_key_files_to_secrets_manager_and_destroy_removes_them() {
-    let scene = Scene::new("with-keys");
-    let keys = json!({"managementService": "key.json", "connectAgent": "absent.json", "node": "{{resolve:secretsmanager:node}}"});
-    scene.write(
-        "with-keys.yaml",
-        &scene.with(json!({"googleCloud": {"projectID": "p", "serviceAccountKeys": keys}})),
-    );
-    scene.write("key.json", r#"{"private_key": "canary-management"}"#);
-    assert_contains(
-        scene.cli("apply with-keys.yaml").exits(1).stderr,
-        "there is no secret stackdrop/with-keys/node",
-    );
-    scene.put_secret("node", "canary-node\n");
-
-    let applied = scene.cli("apply with-keys.yaml").exits(0);
-    assert_contains(&applied.stderr, "Account 123456789012, region us-east-1, stack with-keys");
-    assert_contains(&applied.stdout, "with-keys is ready at revision 1");
-    assert_contains(&applied.stdout, "the host has no connectAgent key");
-    let secret = |region: &str, name: &str| {
-        scene.cloud.secret_in(region, &format!("stackdrop/with-keys/{name}"))
-    };
-    assert_eq!(
-        secret(scene.region, "service-account-keys/managementService").as_deref(),
-        Some(r#"{"private_key": "canary-management"}"#)
-    );
-    assert_eq!(secret("us-east-1", "node").as_deref(), Some("canary-node"));
-    for key in ["stacks/with-keys", "stacks/key", "status/with-keys", "revisions/with-keys/"]
-        .iter()
-        .flat_map(|prefix| scene.cloud.uploads().versions(prefix))
-    {
-        assert!(!scene.cloud.uploads().get(&key).unwrap().contains("canary"), "{key}");
-    }
-
-    assert_eq!(
-        scene.cli("status STACK --json").exits(0).json(),
-        serde_json::to_value(scene.status()).unwrap()
-    );
-    assert_eq!(
-        scene.cli("outputs STACK --json").exits(0).json()["vpcID"],
-        scene.physical_id("vpc")
-    );
-    assert!(
-        scene
-            .cli("list --json")
-            .exits(0)
-            .json()
-            .items()
-            .iter()
-            .any(|entry| entry["stack"] == "with-keys" && entry["state"] == "ready")
-    );
-    assert_contains(scene.cli("status nowhere").exits(1).stderr, "there is no stack nowhere");
-
-    scene.destroy();
-    assert_eq!(secret(scene.region, "service-account-keys/managementService"), None);
 }

@@ -45,11 +45,11 @@ fn a_service_that_is_invoked_manually_is_exported_and_terraform_applies_it() {
     };
     let exported =
         |name: &str| scene.cloud.uploads().get(&format!("exports/manual/{name}")).unwrap();
-    scene.without_mutating(|| {
-        scene
-            .upload(&file(json!({"invokeManually": "Yes", "stateGCSBucket": "team-state"})))
-            .ends(Done, StackState::Planned)
-    });
+    let planning = file(json!({"invokeManually": "Yes", "stateGCSBucket": "team-state"}));
+    let status =
+        scene.without_mutating(|| scene.upload(&planning)).ends(Done, StackState::Planned).status;
+    assert!(status.plan.unwrap().changes.iter().any(|change| change.id.as_str() == "vpc"));
+    assert_eq!(status.resources, []);
     assert_contains(exported("versions.tf"), "backend \"gcs\" {\n    bucket = \"team-state\"");
 
     scene.upload(&file(json!({"invokeManually": "Yes"}))).ends(Done, StackState::Planned);

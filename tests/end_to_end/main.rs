@@ -4,6 +4,7 @@
 #[cfg(target_os = "linux")]
 mod booting;
 mod by_hand;
+mod companions;
 mod conformance;
 mod contract;
 mod corpus;
@@ -24,5 +25,7 @@ mod rolling_back;
 mod ros;
 mod security;
 mod showing;
+mod template;
 mod undoing;
 mod updating;
+mod validating;

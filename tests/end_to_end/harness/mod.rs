@@ -5,6 +5,7 @@ mod inventory;
 mod manifests;
 mod picture;
 mod scene;
+mod services;
 mod terraform;
 
 use std::collections::BTreeSet;

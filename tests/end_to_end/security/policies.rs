@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use crate::harness::*;
-use crate::installing::template;
+use crate::template::template;
 
 static TEMPLATE: LazyLock<Value> = LazyLock::new(template);
 
