@@ -19,6 +19,7 @@ mod installing;
 mod lagging_cloud;
 #[cfg(unix)]
 mod manual;
+mod operating;
 mod properties;
 mod refusing;
 mod rolling_back;

@@ -49,10 +49,6 @@ fn the_template_has_what_aws_needs() {
         of("SweepFunction")["Events"]["Schedule"]["Properties"]["Schedule"],
         "rate(1 minute)"
     );
-    assert_eq!(
-        of("DeadLetterAlarm")["Dimensions"].only()["Value"],
-        json!({"Fn::GetAtt": ["DeadLetterQueue", "QueueName"]})
-    );
 
     for (index, name) in ["Step", "Intake"].into_iter().enumerate() {
         let (function, queue) = (of(&format!("{name}Function")), of(&format!("{name}Queue")));
