@@ -2,5 +2,6 @@
 
 mod guards;
 pub mod policies;
+mod restoring;
 mod teams;
 mod upgrades;
