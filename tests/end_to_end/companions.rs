@@ -52,12 +52,14 @@ fn apply_sends_key_files_to_secrets_manager_and_destroy_removes_them() {
         Some(r#"{"private_key": "canary-management"}"#)
     );
     assert_eq!(secret("us-east-1", "node").as_deref(), Some("canary-node"));
-    for key in ["stacks/with-keys", "stacks/key", "status/with-keys", "revisions/with-keys/"]
+    for key in ["stacks/with-keys", "stacks/key"]
         .iter()
         .flat_map(|prefix| scene.cloud.uploads().versions(prefix))
     {
         assert!(!scene.cloud.uploads().get(&key).unwrap().contains("canary"), "{key}");
     }
+    scene.cloud.assert_kept_secret("canary-management");
+    scene.cloud.assert_kept_secret("canary-node");
 
     assert_eq!(
         scene.cli("status STACK --json").exits(0).json(),

@@ -421,3 +421,11 @@ fn two_services_share_a_region_and_a_bucket_without_colliding() {
     );
     second.cli("drift STACK").exits(0);
 }
+
+#[test]
+fn a_key_with_spaces_accents_and_a_capital_extension_is_a_stack() {
+    let scene = Scene::new("équipe a/en production");
+    let upload = scene.cloud.put(&format!("stacks/{}.YAML", scene.stack), file([&scene.vpc("v")]));
+    scene.answer(&upload).ends(Done, StackState::Ready);
+    scene.destroy();
+}

@@ -1,6 +1,6 @@
 //! `validate`, which needs no cloud.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::harness::*;
 
@@ -26,4 +26,17 @@ fn validate_names_the_file_line_and_column() {
     );
     let report: Value = serde_json::from_slice(&validate(&["bad.yaml", "--json"]).stdout).unwrap();
     assert_eq!(report.only()["errors"].only()["line"], 26);
+}
+
+#[test]
+fn a_stack_past_the_limit_of_resources_is_told_the_limit() {
+    let vpc = |number: u32| {
+        let spec = json!({"forProvider": {"region": "us-east-1", "cidrBlock": "10.0.0.0/16"}});
+        Manifest(
+            json!({"apiVersion": "ec2.aws.upbound.io/v1beta1", "kind": "VPC", "metadata": {"name": format!("v{number}")}, "spec": spec}),
+        )
+    };
+    let too_many = file(&Vec::from_iter((0..=5000).map(vpc)));
+    let refused = Output::of(&mut stackdrop(&["validate", "-"]), &too_many).exits(1);
+    assert_contains(refused.stderr, "at most 5000 resources");
 }

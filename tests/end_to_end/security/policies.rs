@@ -149,6 +149,14 @@ fn only_the_step_function_changes_the_cloud_and_it_cannot_change_stackdrop() {
             || [":Describe", ":Get", ":List"].iter().any(|verb| action.contains(verb))
     };
     assert!(actions(statements("ReadCloudPolicy")).iter().all(is_read));
+    for statement in statements("StatePolicy") {
+        let is_own = |resource: &Value| {
+            ["Table", "Queue", "Bus", "${BucketName}"]
+                .iter()
+                .any(|own| resource.to_string().contains(own))
+        };
+        assert!(list(&statement["Resource"]).iter().all(is_own), "{statement}");
+    }
 
     let granting = |action: &str| {
         let found = CHANGING
@@ -201,6 +209,10 @@ fn each_prefix_has_its_own_writers() {
         [&prefixes[..1], &prefixes[1..2], &prefixes[2..]]
     );
     let [tls, state, uploads] = statements("BucketPolicy") else { panic!() };
+    for denial in [tls, state, uploads] {
+        assert_eq!(json!([denial["Effect"], denial["Principal"]]), json!(["Deny", "*"]));
+    }
+    assert_eq!(tls["Action"], "s3:*");
     assert_eq!(tls["Condition"], json!({"Bool": {"aws:SecureTransport": "false"}}));
     assert_eq!(
         [state, uploads].map(|denial| among(denial["Resource"].to_string())),
