@@ -219,3 +219,19 @@ fn each_prefix_has_its_own_writers() {
         [&prefixes[2..], &prefixes[..2]]
     );
 }
+
+/// The keys that the statements within a value test.
+fn condition_keys(value: &Value) -> Vec<&String> {
+    let operators = value["Condition"].as_object().into_iter().flat_map(|map| map.values());
+    let own = operators.filter_map(Value::as_object).flat_map(|tests| tests.keys());
+    let within = value.as_object().into_iter().flat_map(|map| map.values()).chain(value.items());
+    own.chain(within.flat_map(condition_keys)).collect()
+}
+
+#[test]
+fn every_condition_that_no_emulator_judges_is_owned_up_to() {
+    let mut keys = BTreeSet::from_iter(condition_keys(&TEMPLATE["Resources"]));
+    assert!(keys.len() > 5, "{keys:?}");
+    keys.retain(|key| !include_str!("../../../SECURITY.md").contains(&format!("`{key}`")));
+    assert!(keys.is_empty(), "name these in SECURITY.md: {keys:?}");
+}
