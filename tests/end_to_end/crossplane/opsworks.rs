@@ -24,14 +24,7 @@ fn surroundings(scene: &Scene) -> String {
 #[test]
 fn a_stack_with_every_field_is_updated_checked_rolled_back_and_destroyed() {
     let scene = Scene::new("ops");
-    scene
-        .cloud
-        .run_in(
-            scene.folder.path(),
-            &["secret", "put", "ops", "ops/git/password"],
-            "Cookb00k-canary",
-        )
-        .exits(0);
+    scene.put_secret("ops/git/password", "Cookb00k-canary");
     scene.ec2("ImportKeyPair", json!({"KeyName": "ops", "PublicKeyMaterial": PUBLIC_KEY}));
     let at = |version: &str| {
         let source = json!([{"type": "git", "url": "https://git.example/books", "revision": "main", "username": "deploy", "passwordSecretRef": {"namespace": "ops", "name": "git", "key": "password"}}]);
