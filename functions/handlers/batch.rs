@@ -2,21 +2,24 @@
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use lambda_runtime::Error;
+use tracing::{Instrument, Span};
 
-pub async fn each_message<F>(event: SqsEvent, handle: impl Fn(String) -> F) -> SqsBatchResponse
+use super::logs::within;
+use super::triggers::Trigger;
+
+pub async fn each_message<F>(event: SqsEvent, handle: impl Fn(Trigger) -> F) -> SqsBatchResponse
 where
     F: Future<Output = Result<(), Error>> + Send + 'static,
 {
     let started = event.records.into_iter().map(|message| {
-        (
-            message.message_id.unwrap_or_default(),
-            tokio::spawn(handle(message.body.unwrap_or_default())),
-        )
+        let trigger = Trigger::from_body(&message.body.unwrap_or_default());
+        let span = trigger.as_ref().map_or_else(|_| Span::current(), Trigger::span);
+        let work = trigger.map(|trigger| tokio::spawn(handle(trigger).instrument(span.clone())));
+        (message.message_id.unwrap_or_default(), within(span, async { work?.await? }))
     });
     let mut response = SqsBatchResponse::default();
-    for (id, task) in started.collect::<Vec<_>>() {
-        if let Err(error) = task.await.unwrap_or_else(|panic| Err(panic.into())) {
-            tracing::error!(message_id = id, %error, "the message will come again");
+    for (id, outcome) in Vec::from_iter(started) {
+        if outcome.await.is_err() {
             response.add_failure(id);
         }
     }

@@ -10,11 +10,11 @@ use super::batch::each_message;
 use super::triggers::Trigger;
 
 pub async fn handle(engine: &Arc<Engine>, event: SqsEvent) -> Result<SqsBatchResponse, Error> {
-    Ok(each_message(event, |body| take(engine.clone(), body)).await)
+    Ok(each_message(event, |trigger| take(engine.clone(), trigger)).await)
 }
 
-async fn take(engine: Arc<Engine>, body: String) -> Result<(), Error> {
-    match Trigger::parse(serde_json::from_str(&body)?)? {
+async fn take(engine: Arc<Engine>, trigger: Trigger) -> Result<(), Error> {
+    match trigger {
         Trigger::Message(message) => engine.receive(&message).await?,
         Trigger::Arrivals(arrivals) => {
             for arrival in &arrivals {

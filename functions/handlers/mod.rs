@@ -3,6 +3,7 @@
 mod batch;
 mod drift;
 mod intake;
+mod logs;
 mod rollback;
 mod step;
 mod sweep;
@@ -15,12 +16,7 @@ use lambda_runtime::{Error, LambdaEvent, run, service_fn};
 use stackdrop_backend::{Duty, Installation, Queues};
 
 pub async fn serve() -> Result<(), Error> {
-    tracing_subscriber::fmt()
-        .json()
-        .flatten_event(true)
-        .with_span_list(false)
-        .with_target(false)
-        .init();
+    logs::start();
     let installation = Installation::from_environment()?;
     let handler = std::env::var("_HANDLER")?;
     // CloudTrail then shows which function made a call, under a team's role too.

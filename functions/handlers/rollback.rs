@@ -4,10 +4,16 @@ use lambda_runtime::Error;
 use serde_json::Value;
 use stackdrop_engine::Engine;
 
+use super::logs::within;
 use super::triggers::Trigger;
 
 pub async fn handle(engine: &Engine, event: Value) -> Result<(), Error> {
-    match Trigger::parse(event)? {
+    let trigger = Trigger::parse(event)?;
+    within(trigger.span(), take(engine, trigger)).await
+}
+
+async fn take(engine: &Engine, trigger: Trigger) -> Result<(), Error> {
+    match trigger {
         Trigger::Request { id, team, detail_type, detail } => {
             if engine.admits(team.as_deref(), &id, &detail).await? {
                 engine.request(&id, &detail_type, &detail).await?;

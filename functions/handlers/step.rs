@@ -7,11 +7,15 @@ use lambda_runtime::Error;
 use stackdrop_engine::Engine;
 
 use super::batch::each_message;
+use super::triggers::Trigger;
 
 pub async fn handle(engine: &Arc<Engine>, event: SqsEvent) -> Result<SqsBatchResponse, Error> {
-    Ok(each_message(event, |body| take(engine.clone(), body)).await)
+    Ok(each_message(event, |trigger| take(engine.clone(), trigger)).await)
 }
 
-async fn take(engine: Arc<Engine>, body: String) -> Result<(), Error> {
-    Ok(engine.receive(&serde_json::from_str(&body)?).await?)
+async fn take(engine: Arc<Engine>, trigger: Trigger) -> Result<(), Error> {
+    match trigger {
+        Trigger::Message(message) => Ok(engine.receive(&message).await?),
+        other => Err(other.misplaced()),
+    }
 }

@@ -3,7 +3,9 @@
 use lambda_runtime::Error;
 use stackdrop_backend::Queues;
 use stackdrop_engine::Engine;
+use tracing::Span;
 
+use super::logs::within;
 use super::triggers::Trigger;
 
 const MOST_BATCHES: usize = 20;
@@ -16,18 +18,19 @@ pub async fn handle(engine: &Engine, queues: &Queues) -> Result<(), Error> {
             break;
         }
         for letter in letters {
-            tracing::error!(body = letter.body, "a message was dead-lettered");
-            match bury(engine, &letter.body).await {
-                Ok(()) => queues.discard(letter).await?,
-                Err(error) => tracing::error!(%error, "the dead letter stays in its queue"),
+            let trigger = Trigger::from_body(&letter.body).ok();
+            let span = trigger.as_ref().map_or_else(Span::current, Trigger::span);
+            tracing::error!(parent: &span, body = letter.body, "a message was dead-lettered");
+            if within(span, bury(engine, trigger)).await.is_ok() {
+                queues.discard(letter).await?;
             }
         }
     }
     Ok(())
 }
 
-async fn bury(engine: &Engine, body: &str) -> stackdrop_engine::Result<()> {
-    match serde_json::from_str(body).ok().and_then(|body| Trigger::parse(body).ok()) {
+async fn bury(engine: &Engine, trigger: Option<Trigger>) -> Result<(), Error> {
+    match trigger {
         Some(Trigger::Message(message)) => engine.bury(&message).await?,
         Some(Trigger::Request { id, team, detail_type, detail }) => {
             if engine.admits(team.as_deref(), &id, &detail).await? {

@@ -6,8 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use stackdrop_backend::REQUEST_SOURCE;
 use stackdrop_engine::intake::{Alarm, Arrival};
-use stackdrop_engine::ports::Message;
+use stackdrop_engine::ports::{Message, StepId};
 use stackdrop_model::{StackName, Timestamp};
+use tracing::Span;
 
 #[derive(Debug, PartialEq)]
 pub enum Trigger {
@@ -40,6 +41,10 @@ struct BusEvent {
 }
 
 impl Trigger {
+    pub fn from_body(body: &str) -> Result<Self, Error> {
+        Self::parse(serde_json::from_str(body)?)
+    }
+
     pub fn parse(mut json: Value) -> Result<Self, Error> {
         if let Some(records) = json.get_mut("Records") {
             let records: Vec<S3EventRecord> = serde_json::from_value(records.take())?;
@@ -73,6 +78,25 @@ impl Trigger {
             "aws.events" => Self::Schedule,
             _ => return Err(format!("events from {source} are not ours").into()),
         })
+    }
+
+    /// Puts its stack on every line that is logged while it is acted on.
+    pub fn span(&self) -> Span {
+        tracing::info_span!("trigger", stack = self.stack(), run = tracing::field::Empty)
+    }
+
+    fn stack(&self) -> Option<String> {
+        match self {
+            Self::Message(Message::Advance { stack } | Message::Step(StepId { stack, .. }))
+            | Self::CheckDue(stack) => Some(stack.to_string()),
+            Self::Arrivals(arrivals) => {
+                let key = &arrivals.first()?.key;
+                let approved = StackName::from_approval_key(key).map(|(stack, _)| stack);
+                approved.or(StackName::from_source_key(key)).map(|stack| stack.to_string())
+            }
+            Self::Request { detail, .. } => detail["stack"].as_str().map(str::to_owned),
+            Self::Alarm(_) | Self::Schedule => None,
+        }
     }
 
     pub fn misplaced(self) -> Error {

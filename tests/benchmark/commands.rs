@@ -7,18 +7,7 @@ use std::time::Instant;
 use serde_json::json;
 
 use crate::harness::*;
-use crate::measure::{Process, run};
-
-#[track_caller]
-fn time(scene: &Scene, line: &str, exit: i32) -> Process {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_stackdrop"));
-    scene
-        .cloud
-        .point(&mut command)
-        .current_dir(scene.folder.path())
-        .args(line.replace("STACK", &scene.stack).split(' '));
-    run(&command, exit)
-}
+use crate::measure::{time, typical};
 
 pub fn in_each_format() {
     let scene = Scene::at_home("timed");
@@ -95,7 +84,7 @@ pub fn on_growing_files() {
             ("export stack.yaml --stack STACK --out out", 0),
         ];
         let cells = lines
-            .map(|(line, exit)| time(&scene, line, exit))
+            .map(|(line, exit)| typical(&scene, line, exit))
             .map(|used| format!("{:.2} s, {:.0} MiB", used.seconds, used.peak));
         println!("| {shape} | {count} | {} |", cells.join(" | "));
     }
@@ -109,18 +98,26 @@ pub fn past_each_limit() {
         .map(|level| format!("  L{level}: {{Value: [!Ref L{0}, !Ref L{0}]}}\n", level - 1))
         .collect();
     let template = "ROSTemplateFormatVersion: '2015-09-01'\nResources: {Nap: {Type: 'ALIYUN::ROS::Sleep'}}\nOutputs: {Big: {Value: !Ref L39}}";
+    let least = |number| {
+        format!(
+            "apiVersion: ec2.aws.upbound.io/v1beta1\nkind: VPC\nmetadata: {{name: v{number}}}\n---\n"
+        )
+    };
     let files = [
         ("8 MiB", "#".repeat(9 << 20)),
         ("Nesting", "[".repeat(1 << 20)),
         ("Aliases", format!("a0: &a0 x\n{aliases}")),
         ("Values", format!("[{}]", "1,".repeat(3 << 20))),
+        ("Values, in maps", "- {a: 1}\n".repeat(800_000)),
+        ("Values, in one map", (0..700_000).map(|number| format!("k{number}: 1\n")).collect()),
+        ("5,000 resources, of the least", (0..90_000).map(least).collect()),
         ("5,000 resources", shaped(&scene, "fan", 20_000)),
         ("A template's expansion", format!("{template}\nLocals:\n  L0: {{Value: x}}\n{locals}")),
     ];
     println!("| Limit passed | Seconds | Peak MiB |\n|---|---|---|");
     for (limit, text) in files {
         scene.write("stack.yaml", &text);
-        let used = time(&scene, "validate stack.yaml", 1);
+        let used = typical(&scene, "validate stack.yaml", 1);
         println!("| {limit} | {:.2} | {:.0} |", used.seconds, used.peak);
     }
 }

@@ -5,23 +5,25 @@
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
 mod commands;
+mod engine;
 mod groups;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest of it")]
 #[path = "../end_to_end/harness/mod.rs"]
 mod harness;
 mod measure;
-mod schedule;
 mod service;
 
 fn main() {
-    let sections: [(&str, fn()); 7] = [
+    let sections: [(&str, fn()); 9] = [
         ("service", service::life),
         ("groups", groups::life),
         ("commands", commands::in_each_format),
         ("scale", commands::on_growing_files),
         ("limits", commands::past_each_limit),
         ("start", commands::function_start),
-        ("schedule", schedule::growing),
+        ("engine", engine::growing),
+        ("large", groups::growing),
+        ("idle", service::idle),
     ];
     let asked =
         Vec::from_iter(std::env::args().skip(1).filter(|argument| !argument.starts_with('-')));

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::harness::*;
 
 /// List prices in US regions, in dollars. An invocation stands for its queue's receive and delete too.
-const PRICES: [(&str, f64); 5] = [
+pub const PRICES: [(&str, f64); 5] = [
     ("invocations", 0.2e-6 + 2.0 * 0.4e-6),
     ("gigabyte seconds", 0.000_016_666_7),
     ("sqs requests", 0.4e-6),
@@ -21,6 +21,7 @@ code = subprocess.run(sys.argv[1:], capture_output=True).returncode
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(json.dumps([code, time.monotonic() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024]))";
 
+#[derive(Clone, Copy)]
 pub struct Process {
     pub seconds: f64,
     pub cpu: f64,
@@ -45,6 +46,45 @@ pub fn run(command: &Command, exit: i32) -> Process {
     Process { seconds, cpu, peak }
 }
 
+/// One of stackdrop's commands, from its start to its exit.
+#[track_caller]
+pub fn time(scene: &Scene, line: &str, exit: i32) -> Process {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_stackdrop"));
+    scene
+        .cloud
+        .point(&mut command)
+        .current_dir(scene.folder.path())
+        .args(line.replace("STACK", &scene.stack).split(' '));
+    run(&command, exit)
+}
+
+/// The median of five runs.
+pub fn typical(scene: &Scene, line: &str, exit: i32) -> Process {
+    let mut runs = [(); 5].map(|()| time(scene, line, exit));
+    runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    runs[2]
+}
+
+/// What the functions used while some work ran.
+pub struct Usage([Value; 2]);
+
+impl Usage {
+    pub fn of(cloud: &Cloud, work: impl FnOnce()) -> Self {
+        let before = cloud.gateway("usage", json!({}));
+        work();
+        Self([before, cloud.gateway("usage", json!({}))])
+    }
+
+    pub fn used(&self, name: &str) -> f64 {
+        let [before, after] = self.0.each_ref().map(|usage| usage[name].as_f64().unwrap_or(0.0));
+        after - before
+    }
+
+    pub fn at(&self, prices: &[(&str, f64)]) -> f64 {
+        prices.iter().map(|(name, price)| self.used(name) * price).sum()
+    }
+}
+
 /// AWS's usual waits, each varied by up to 30%, with its latency and rate limits. Returns the waits.
 pub fn as_in_aws(scene: &Scene) -> BTreeMap<String, f64> {
     let seed: u64 = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
@@ -54,7 +94,7 @@ pub fn as_in_aws(scene: &Scene) -> BTreeMap<String, f64> {
 
 pub fn heading() {
     println!(
-        "| Work | Tool | Seconds | Floor | Calls | Throttled | CPU seconds | Peak MiB | Bill | Most made |\n|---|---|---|---|---|---|---|---|---|---|"
+        "| Work | Tool | Seconds | Floor | Calls | Throttled | CPU seconds | Peak MiB | Bill (table units) | Most made |\n|---|---|---|---|---|---|---|---|---|---|"
     );
 }
 
@@ -64,7 +104,7 @@ fn row(
     floor: Option<f64>,
     used: &Process,
     calls: &[Call],
-    bill: Option<f64>,
+    bill: Option<(f64, f64)>,
 ) {
     let mut counts = BTreeMap::new();
     calls.iter().for_each(|call| *counts.entry(call.action.as_str()).or_insert(0) += 1);
@@ -81,7 +121,7 @@ fn row(
         .count();
     let (floor, bill) = (
         floor.map(|floor| format!("{floor:.0}")).unwrap_or_default(),
-        bill.map(|bill| format!("${bill:.5}")).unwrap_or_default(),
+        bill.map(|(bill, units)| format!("${bill:.5} ({units})")).unwrap_or_default(),
     );
     let Process { seconds, cpu, peak } = used;
     println!(
@@ -92,13 +132,9 @@ fn row(
 
 /// `ask` sends a request and waits for its end. Time runs from its last write to the status that says so.
 pub fn ours(scene: &Scene, work: &str, floor: Option<f64>, ask: impl FnOnce()) {
-    let usage = || scene.cloud.gateway("usage", json!({}));
-    let (before, since) = (usage(), now());
-    let ((), mut calls) = scene.calls_during(ask);
+    let (since, mut calls) = (now(), Vec::new());
+    let usage = Usage::of(scene.cloud, || calls = scene.calls_during(ask).1);
     calls.retain(|call| !call.caller.is_empty());
-    let after = usage();
-    let used =
-        |name: &str| after[name].as_f64().unwrap_or(0.0) - before[name].as_f64().unwrap_or(0.0);
     let writes: Vec<Call> = serde_json::from_value(
         scene.cloud.gateway("calls", json!({"since": since, "mentions": [scene.stack]})),
     )
@@ -108,19 +144,10 @@ pub fn ours(scene: &Scene, work: &str, floor: Option<f64>, ask: impl FnOnce()) {
     };
     let seconds = last(|call| call.service == "s3" && call.text.contains("/status/"))
         - last(|call| call.caller.is_empty() && ["s3", "events"].contains(&call.service.as_str()));
-    let process = Process {
-        seconds,
-        cpu: used("cpu seconds"),
-        peak: after["peak mebibytes"].as_f64().unwrap(),
-    };
-    row(
-        work,
-        "stackdrop",
-        floor,
-        &process,
-        &calls,
-        Some(PRICES.iter().map(|(name, price)| used(name) * price).sum()),
-    );
+    let peak = usage.0[1]["peak mebibytes"].as_f64().unwrap();
+    let process = Process { seconds, cpu: usage.used("cpu seconds"), peak };
+    let units = usage.used("read units") + usage.used("write units");
+    row(work, "stackdrop", floor, &process, &calls, Some((usage.at(&PRICES), units)));
 }
 
 /// Runs each command in turn, each with the exit status that it must have.

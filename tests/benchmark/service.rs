@@ -18,11 +18,18 @@ fn together(first: impl FnOnce() + Send, second: impl FnOnce()) {
     });
 }
 
+fn zoned(scene: &Scene, zones: &str, stage: &str) -> String {
+    let bastion = json!({"allowedSSHCIDRBlocks": ["198.51.100.0/24"]});
+    scene.file(zones, json!({"tags": {"Stage": stage}, "bastionHost": bastion}), Value::Null)
+}
+
+fn roll_back(scene: &Scene) {
+    scene.request("Rollback Requested", json!({})).ends(Done, StackState::Ready);
+}
+
 pub fn life() {
     let (scene, other) = (Scene::new("benchmark"), Scene::new("compared"));
-    let file = |scene: &Scene, stage: &str| {
-        scene.file("abc", json!({"tags": {"Stage": stage}, "bastionHost": {"allowedSSHCIDRBlocks": ["198.51.100.0/24"]}}), Value::Null)
-    };
+    let file = |scene: &Scene, stage: &str| zoned(scene, "abc", stage);
     let terraform = &Terraform::init(other.cloud, export(&other, &file(&other, "one")));
     let (waits, _) = (as_in_aws(&scene), as_in_aws(&other));
     let longest = |names: &[&str]| names.iter().map(|name| waits[*name]).fold(0.0, f64::max);
@@ -40,11 +47,19 @@ pub fn life() {
     report(&scene, "tag");
     export(&other, &file(&other, "two"));
     theirs(&other, terraform, "Change one tag", None, &[APPLY]);
-    ours(&scene, "Roll that back", None, || {
-        drop(scene.request("Rollback Requested", json!({})).ends(Done, StackState::Ready))
-    });
-    export(&other, &file(&other, "one"));
-    theirs(&other, terraform, "Roll that back", None, &[APPLY]);
+
+    let (work, floor) = ("Drop a zone", Some(waits["nat gone"]));
+    export(&other, &zoned(&other, "ab", "two"));
+    together(
+        || ours(&scene, work, floor, || drop(scene.deploy(&zoned(&scene, "ab", "two")))),
+        || theirs(&other, terraform, work, floor, &[APPLY]),
+    );
+    let (work, floor) = ("Roll that back", Some(waits["nat ready"]));
+    export(&other, &file(&other, "two"));
+    together(
+        || ours(&scene, work, floor, || roll_back(&scene)),
+        || theirs(&other, terraform, work, floor, &[APPLY]),
+    );
     let floor = Some(longest(&["group gone", "instance gone", "nat gone", "balancer gone"]));
     together(
         || ours(&scene, "Destroy", floor, || drop(scene.just_destroy())),
@@ -53,14 +68,12 @@ pub fn life() {
 
     report(&scene, "destroy");
 
-    // The host's group is the last thing to be asked for. Terraform's undo is a destroy.
-    [&scene, &other].iter().for_each(|scene| {
-        scene.fault("autoscaling:CreateAutoScalingGroup", json!({"code": "AccessDenied"}))
-    });
-    let (work, floor) = (
-        "Fail the last create, and undo",
-        Some(longest(&["instance gone", "nat gone", "balancer gone"])),
-    );
+    // The routes to the NAT gateways are the last creates. Terraform's undo is a destroy.
+    for scene in [&scene, &other] {
+        scene.fault("ec2:CreateRoute", json!({"containing": "NatGatewayId"}));
+    }
+    let (work, floor) =
+        ("Fail the last create, and undo", floor.map(|gone| waits["nat ready"] + gone));
     together(
         || {
             ours(&scene, work, floor, || {
@@ -70,4 +83,36 @@ pub fn life() {
         || theirs(&other, terraform, work, floor, &[(APPLY.0, 1), DESTROY]),
     );
     report(&scene, "undo");
+}
+
+/// A month of scheduled checks of ten such stacks, and of sweeps, from what a few of each use.
+pub fn idle() {
+    const MINUTES: f64 = 30.0 * 24.0 * 60.0;
+    const OTHER_PRICES: [(&str, f64); 2] = [("s3 writes", 5e-6), ("s3 reads", 0.4e-6)];
+    let cloud = Cloud::installed(&["--parameter", "DriftSchedule=rate(12 hours)"]);
+    let scene = Scene::alone(&cloud, "idle");
+    scene.deploy(&zoned(&scene, "abc", "one"));
+    as_in_aws(&scene);
+    let due = json!({
+        "EventBusName": "stackdrop",
+        "Source": "stackdrop.schedule",
+        "DetailType": "Drift Check Due",
+        "Detail": json!({"stack": scene.stack}).to_string(),
+    });
+    let checks = Usage::of(&cloud, || {
+        for _ in 0..10 {
+            let before = scene.status().drift.checked_at;
+            cloud.put_event(&due);
+            scene.status_when(|status| status.drift.checked_at > before);
+        }
+        // An invocation is counted when it has ended.
+        std::thread::sleep(Duration::from_secs(1));
+    });
+    let sweeps = Usage::of(&cloud, || std::thread::sleep(Duration::from_secs(65)));
+    println!("| A month of | Lambda, SQS and DynamoDB | S3 |\n|---|---|---|");
+    let times = MINUTES / sweeps.used("invocations");
+    for (what, usage, times) in [("Checks", checks, MINUTES / 15.0), ("Sweeps", sweeps, times)] {
+        let [bill, other] = [&PRICES[..], &OTHER_PRICES].map(|prices| usage.at(prices) * times);
+        println!("| {what} | ${bill:.2} | ${other:.2} |");
+    }
 }

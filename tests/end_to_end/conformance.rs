@@ -186,7 +186,7 @@ fn conform(name: &str, sample: &str, kinds: &[&str]) {
                 live,
                 outputs: observed.outputs,
             };
-            match block_on(aws.update(scope, &subject, &update)) {
+            match block_on(aws.update(scope, std::slice::from_ref(&subject), &update)) {
                 Err(fault) if fault.kind != FaultKind::Refused => Err(fault.to_string()),
                 outcome => outcome.map_err(|fault| panic!("{}: {fault}", record.describe())),
             }

@@ -80,7 +80,17 @@ fn a_steps_log_line_names_its_stack_run_and_resource() {
     scene.deploy(&file([&scene.vpc("v")]));
     let made = scene.physical_id("vpc.ec2/v");
     let line = logged(scene.cloud, |line| line["physical_id"] == made);
-    assert_eq!(json!([line["span"]["stack"], line["resource"]]), json!(["logged", "vpc.ec2/v"]));
-    assert!(line["span"]["run"].is_string(), "{line}");
+    assert_eq!(json!([line["stack"], line["resource"]]), json!(["logged", "vpc.ec2/v"]));
+    assert!(line["run"].is_string(), "{line}");
+    let ready = logged(scene.cloud, |line| line["stack"] == "logged" && line["state"] == "ready");
+    assert_eq!((&ready["run"], ready.get("resource")), (&line["run"], Some(&Value::Null)));
+
+    let hostile = "x\n{\"level\":\"forged\"}";
+    scene.fault("ec2:CreateSubnet", json!({"message": hostile}));
+    scene.upload(&file([&scene.vpc("v"), &scene.subnet("s", "v", 1)]));
+    let failed = logged(scene.cloud, |line| line["stack"] == "logged" && line["level"] == "WARN");
+    assert_eq!(failed["resource"], "subnet.ec2/s");
+    assert_contains(failed["cause"].text(), "x\n{\"level\":\"forged\"}");
+    assert_contains(failed["cause"].text(), "permissions or quota, then retry");
     scene.destroy();
 }

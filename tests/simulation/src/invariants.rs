@@ -72,7 +72,7 @@ impl World {
                 None => state.witness.records.remove(key),
             };
         }
-        if !records.is_empty() {
+        if !records.is_empty() && self.state().checks_for_leaks {
             self.check_recorded();
         }
         Ok(())
@@ -116,6 +116,9 @@ impl World {
     /// time excuses a twin, and then a ghost must be on the watch for it.
     pub(crate) fn check_creates(&self, first_new: usize) {
         let state = self.state();
+        if !state.checks_for_leaks {
+            return;
+        }
         let (earlier, new) = state.cloud.things.split_at(first_new);
         let is_excused =
             |first: &Thing| {

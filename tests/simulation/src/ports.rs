@@ -173,14 +173,19 @@ impl Faulty {
 #[async_trait]
 impl Store for Faulty {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>> {
+        self.0.state().table_traffic += keys.len();
         self.backend("store get", |world| Ok(at_once(world.store.get(keys)))).await
     }
 
     async fn query(&self, partition: &str, prefix: &str) -> Result<Vec<(String, Item)>> {
-        self.backend("store query", |world| Ok(at_once(world.store.query(partition, prefix)))).await
+        let query = |world: &World| Ok(at_once(world.store.query(partition, prefix)));
+        let items = self.backend("store query", query).await?;
+        self.0.state().table_traffic += items.len().max(1);
+        Ok(items)
     }
 
     async fn write(&self, writes: Vec<Write>) -> Result<()> {
+        self.0.state().table_traffic += writes.len();
         self.backend("store write", |world| world.write_and_check(world.sabotage_writes(writes)))
             .await
     }

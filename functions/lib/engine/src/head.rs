@@ -292,6 +292,7 @@ pub(crate) struct Draft {
     pub version: u64,
     pub writes: Vec<Write>,
     read_as: (StackState, u32),
+    run_when_read: Option<RunId>,
 }
 
 impl Draft {
@@ -314,14 +315,22 @@ impl Engine {
     pub(crate) async fn draft(&self, stack: &StackName) -> Result<Draft> {
         let Versioned { value, version } = self.load::<Head>(Key::head(stack)).await?;
         let head = Head { stack: stack.clone(), ..value };
-        Ok(Draft { read_as: (head.state, head.revision), head, version, writes: Vec::new() })
+        let run_when_read = head.run.as_ref().map(|run| run.id.clone());
+        Ok(Draft {
+            read_as: (head.state, head.revision),
+            run_when_read,
+            head,
+            version,
+            writes: Vec::new(),
+        })
     }
 
     /// Stores a change. The same write tells the sweep, which finishes the job if we die.
     pub(crate) async fn save(&self, mut draft: Draft) -> Result<()> {
         let head = &mut draft.head;
         let (stack, state, revision) = (head.stack.clone(), head.state, head.revision);
-        if draft.read_as != (state, revision) {
+        let is_news = draft.read_as != (state, revision);
+        if is_news {
             let previous_state = draft.read_as.0;
             head.announce(|sequence| {
                 Announcement::Event(Event::StateChanged {
@@ -338,7 +347,14 @@ impl Engine {
         if draft.is_new() {
             draft.writes.push(Write::put(Key::new(STACKS, &draft.head.stack), &()));
         }
-        self.write_head(draft).await
+        let (stack, run) = (draft.head.stack.clone(), draft.head.run.as_ref());
+        let run = run.map(|run| run.id.clone()).or(draft.run_when_read.take());
+        self.write_head(draft).await?;
+        if is_news {
+            let run = run.as_ref().map(RunId::as_str);
+            tracing::info!(%stack, run, %state, revision, "the stack's state has changed");
+        }
+        Ok(())
     }
 
     pub(crate) async fn write_head(

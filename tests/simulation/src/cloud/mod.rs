@@ -122,6 +122,8 @@ fn fault(kind: FaultKind, message: String) -> Fault {
 #[derive(Default)]
 pub struct FakeCloud {
     pub things: Vec<Thing>,
+    /// Where each id is in `things`. A name can be used again.
+    places: BTreeMap<String, Vec<usize>>,
     /// How long a search by tag misses each new resource.
     pub search_lag: Duration,
     /// The tokens left in each rate limit's bucket, and when that was so.
@@ -132,6 +134,10 @@ pub struct FakeCloud {
 impl FakeCloud {
     pub fn live(&self) -> impl Iterator<Item = &Thing> {
         self.things.iter().filter(|thing| !thing.is_deleted())
+    }
+
+    fn with_id(&self, id: &str) -> impl Iterator<Item = &Thing> {
+        self.places.get(id).into_iter().flatten().map(|&place| &self.things[place])
     }
 
     pub fn find(&mut self, id: &str) -> Option<&mut Thing> {
@@ -161,6 +167,7 @@ impl FakeCloud {
             Identity::Name => text(&fields["name"]),
             _ => format!("{}-{serial}", schema.kind.trim_start_matches("test/").to_lowercase()),
         };
+        self.places.entry(id.clone()).or_default().push(serial);
         self.things.push(Thing {
             id,
             kind: schema.kind,
@@ -195,18 +202,20 @@ impl FakeCloud {
     pub fn read(&self, schema: &Schema, subject: &Subject, moment: Timestamp) -> Vec<Observed> {
         let by_key = matches!(schema.identity, Identity::Child | Identity::Name)
             .then(|| natural_key(schema, &subject.spec));
-        let answers = |thing: &&Thing| match (&by_key, &subject.physical_id) {
-            (Some(key), _) => natural_key(schema, &thing.state().fields) == *key,
-            (None, Some(id)) => thing.id == *id,
-            (None, None) => thing.token() == Some(&subject.token) && thing.unlisted_until <= moment,
+        let all = self.things.iter();
+        let answers: Vec<_> = match (&by_key, &subject.physical_id) {
+            (Some(key), _) => {
+                all.filter(|thing| natural_key(schema, &thing.state().fields) == *key).collect()
+            }
+            (None, Some(id)) => self.with_id(id).collect(),
+            (None, None) => all
+                .filter(|thing| {
+                    thing.token() == Some(&subject.token) && thing.unlisted_until <= moment
+                })
+                .collect(),
         };
-        let mut found: Vec<_> = self
-            .things
-            .iter()
-            .filter(|thing| thing.kind == schema.kind)
-            .filter(answers)
-            .filter_map(|thing| thing.as_of(moment))
-            .collect();
+        let of_kind = answers.into_iter().filter(|thing| thing.kind == schema.kind);
+        let mut found = Vec::from_iter(of_kind.filter_map(|thing| thing.as_of(moment)));
         for parent in
             found.iter_mut().filter(|_| subject.since.is_none() && schema.kind == kinds::NETWORK)
         {
@@ -222,7 +231,7 @@ impl FakeCloud {
         let missing = HOLDING_FIELDS
             .iter()
             .filter_map(|field| fields.get(*field)?.as_str())
-            .find(|id| self.live().all(|thing| thing.id != *id));
+            .find(|id| self.with_id(id).all(Thing::is_deleted));
         missing.map_or(Ok(()), |id| Err(fault(FaultKind::NotFound, format!("there is no {id}"))))
     }
 
@@ -238,19 +247,17 @@ impl FakeCloud {
             physical_id: thing.id.clone(),
             outputs: thing.outputs(&thing.states[0].1),
         };
-        let repeated = self.things.iter().find(|thing| {
-            schema.identity == Identity::Token && thing.client_token == subjects[0].token
-        });
+        let repeated = (schema.identity == Identity::Token)
+            .then(|| self.things.iter().find(|thing| thing.client_token == subjects[0].token))
+            .flatten();
         if let Some(thing) = repeated {
             return Ok(vec![created(thing)]);
         }
         for subject in subjects {
             self.check_references(&subject.spec)?;
-            let key = natural_key(schema, &subject.spec);
-            let rivals = self
-                .things
-                .iter()
-                .filter(|thing| key.is_some() && thing.kind == schema.kind && thing.lingers(now));
+            let key @ Some(_) = natural_key(schema, &subject.spec) else { continue };
+            let rivals =
+                self.things.iter().filter(|thing| thing.kind == schema.kind && thing.lingers(now));
             if let Some(rival) =
                 rivals.into_iter().find(|thing| natural_key(schema, &thing.state().fields) == key)
             {

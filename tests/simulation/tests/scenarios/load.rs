@@ -1,6 +1,8 @@
 //! Many stacks, many uploads and many resources.
 
 use futures::future::join_all;
+use stackdrop_engine::cloud::FaultKind;
+use stackdrop_simulation::faults::Effect;
 
 use super::*;
 
@@ -69,5 +71,32 @@ fn two_hundred_resources_deploy_under_the_rate_limits() {
             "sibling rules share a call"
         );
         assert!(state.cloud.throttled <= 2, "{} calls were throttled", state.cloud.throttled);
+    });
+}
+
+#[test]
+fn siblings_share_the_call_that_retags_them_and_a_failure_is_undone() {
+    scenario(async |world, user| {
+        let tagged = |stage: &str| {
+            file((0..80).map(|number| {
+                let fields =
+                    json!({"range": number, "tags": {"stage": stage, "n": number.to_string()}});
+                (format!("network{number}"), resource(NETWORK, fields))
+            }))
+        };
+        let stages = |user: &User| {
+            let things = user.things();
+            std::collections::BTreeSet::from_iter(
+                things.iter().map(|thing| thing.state().tags["stage"].clone()),
+            )
+        };
+        user.deploy(&tagged("one")).await.is_done();
+        user.deploy(&tagged("two")).await.is_done();
+        assert_eq!(stages(user), ["two".into()].into());
+        assert_eq!(world.state().count("cloud update"), 2);
+
+        world.script("cloud update", 1, 1, Effect::Fail(FaultKind::Refused));
+        user.deploy(&tagged("three")).await.ends(Outcome::Failed, "an injected fault");
+        assert_eq!(stages(user), ["two".into()].into());
     });
 }

@@ -118,12 +118,11 @@ pub async fn bring_up_to_date(
 
     let members: Vec<_> = groups.iter().flat_map(|group| group.instances()).collect();
     let Some(origins) = templates_of(&members) else { return refresh(aws, name, how).await };
-    let origins = each(origins, |(id, version)| launches(id, version)).await?;
-    let instances = instance::describe(
-        aws,
-        ec2::filters("instance-id", members.iter().filter_map(|member| member.instance_id())),
-    )
-    .await?;
+    let ids = members.iter().filter_map(|member| member.instance_id());
+    let (origins, instances) = futures::try_join!(
+        each(origins, |(id, version)| launches(id, version)),
+        instance::describe(aws, ec2::filters("instance-id", ids))
+    )?;
 
     let is_current = origins
         .iter()
@@ -139,19 +138,17 @@ pub async fn bring_up_to_date(
         .iter()
         .flat_map(|instance| instance.network_interfaces())
         .filter_map(|interface| interface.network_interface_id());
-    for (resource_type, ids) in [
+    let tagged = [
         (
             "instance",
             instances.iter().filter_map(|instance| instance.instance_id()).collect::<Vec<_>>(),
         ),
         ("volume", instances.iter().filter_map(instance::root_volume_id).collect()),
         ("network-interface", interfaces.collect()),
-    ] {
-        if !ids.is_empty() {
-            ec2::retag(aws, &ids, &retag(resource_type, &earlier, &wanted)).await?;
-        }
-    }
-    Ok(())
+    ];
+    let changes = tagged.map(|(sort, ids)| (ids, retag(sort, &earlier, &wanted)));
+    let needed = Vec::from_iter(changes.iter().filter(|(ids, _)| !ids.is_empty()));
+    each(needed, |(ids, retag)| ec2::retag(aws, ids, retag)).await.map(drop)
 }
 
 /// Ids and versions. `None` if a member has no template: it was attached, or came from a launch

@@ -30,12 +30,16 @@ async fn is_on(aws: &Aws, vpc: &sdk::Vpc, name: Attribute) -> Result<bool> {
     Ok(attribute.and_then(|attribute| attribute.value) == Some(true))
 }
 
-async fn live(aws: &Aws, vpc: sdk::Vpc, with_metrics: bool) -> Result<Live<Vpc>> {
+async fn live(aws: &Aws, vpc: sdk::Vpc, with_metrics: bool, is_new: bool) -> Result<Live<Vpc>> {
+    let attribute = async |name, default| match is_new {
+        true => Ok(default),
+        false => is_on(aws, &vpc, name).await,
+    };
     let metrics =
-        with_metrics.then(|| is_on(aws, &vpc, Attribute::EnableNetworkAddressUsageMetrics));
+        with_metrics.then(|| attribute(Attribute::EnableNetworkAddressUsageMetrics, false));
     let (hostnames, support, metrics) = futures::join!(
-        is_on(aws, &vpc, Attribute::EnableDnsHostnames),
-        is_on(aws, &vpc, Attribute::EnableDnsSupport),
+        attribute(Attribute::EnableDnsHostnames, false),
+        attribute(Attribute::EnableDnsSupport, true),
         futures::future::OptionFuture::from(metrics)
     );
     let ipv6 = vpc.ipv6_cidr_block_association_set().iter().find_map(|block| {
@@ -87,7 +91,8 @@ impl Kind<Aws> for Vpc {
             .iter()
             .any(|subject| subject.spec.enable_network_address_usage_metrics.is_some());
         let vpcs = describe!(aws, describe_vpcs, by_id_or_token("vpc-id", subjects));
-        each(vpcs, |vpc| live(aws, vpc, with_metrics)).await
+        let are_new = subjects.iter().all(|subject| subject.is_new);
+        each(vpcs, |vpc| live(aws, vpc, with_metrics, are_new)).await
     }
 
     async fn create(aws: &Aws, Subject { spec, tags, .. }: &Subject<Self>) -> Result<Created> {

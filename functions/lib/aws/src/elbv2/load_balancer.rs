@@ -137,9 +137,16 @@ async fn live(
         security_groups: Some(take(&balancer.security_groups)),
         ..LoadBalancer::default()
     };
-    if !has_default_attributes(subject, &ATTRIBUTES) {
-        let reply =
-            aws.elb().describe_load_balancer_attributes().load_balancer_arn(&arn).send().await?;
+    let attributes = async {
+        let call = aws.elb().describe_load_balancer_attributes().load_balancer_arn(&arn);
+        let is_known = has_default_attributes(subject, &ATTRIBUTES);
+        Ok(if is_known { None } else { Some(call.send().await?) })
+    };
+    let listeners = async {
+        if subject.since.is_some() { Ok(Vec::new()) } else { listeners_of(aws, arn.clone()).await }
+    };
+    let (attributes, listeners) = futures::try_join!(attributes, listeners)?;
+    if let Some(reply) = attributes {
         ATTRIBUTES.fill(&mut spec, |key| {
             reply.attributes().iter().find(|live| live.key() == Some(key))?.value()
         });
@@ -156,9 +163,7 @@ async fn live(
         Some((Some(State::Provisioning), _)) => Condition::Pending("it is provisioning".into()),
         _ => Condition::Ready,
     };
-    if subject.since.is_none() {
-        live.children = listeners_of(aws, arn).await?.into_iter().map(Live::into_child).collect();
-    }
+    live.children = listeners.into_iter().map(Live::into_child).collect();
     Ok(live)
 }
 

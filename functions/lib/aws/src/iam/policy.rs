@@ -51,8 +51,8 @@ async fn read_one(
 
 /// Deletes the versions that are not in force, but for the newest `keep`.
 async fn prune(aws: &Aws, arn: &str, keep: usize) -> Result {
-    let mut versions: Vec<PolicyVersion> =
-        aws.iam().list_policy_versions().policy_arn(arn).send().await?.versions.unwrap_or_default();
+    let pages = aws.iam().list_policy_versions().policy_arn(arn).into_paginator();
+    let mut versions: Vec<PolicyVersion> = pages.items().send().try_collect().await?;
     versions.retain(|version| !version.is_default_version);
     versions.sort_by_key(|version| std::cmp::Reverse(version.create_date));
     for version in versions.into_iter().skip(keep) {

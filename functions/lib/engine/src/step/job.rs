@@ -70,7 +70,8 @@ impl Job<'_> {
         if !matches!(schema.identity, Identity::Shared | Identity::Child) {
             tags.insert(TOKEN_TAG.into(), record.token.clone());
         }
-        let is_new = record.token == self.fresh_token && record.attempted.is_none();
+        let is_updated = record.attempted.is_some() || self.progress.accepted.is_some();
+        let is_new = record.token == self.fresh_token && !is_updated;
         let is_undone = pass.phase == Phase::Undo && record.made_by.as_ref() == Some(&pass.run);
         Subject { spec, tags, since: Some(started_at), is_new, is_undone, ..record.into() }
     }

@@ -51,8 +51,9 @@ impl Engine {
     pub(crate) async fn work(&self, id: &StepId) -> Result<()> {
         let Some(item) = self.step_of_current_pass(id).await? else { return Ok(()) };
         let pass = self.blob::<Pass>(&id.stack, &id.pass).await?;
-        let span =
-            tracing::info_span!("step", stack = %id.stack, run = %pass.run, step = id.number);
+        // The caller's span outlives this call, and so names the run in a failure too.
+        tracing::Span::current().record("run", pass.run.as_str());
+        let span = tracing::info_span!("step", step = id.number);
         match self.work_on(id, &pass, item).instrument(span).await {
             // Another holder has the step, and answers for it.
             Err(Error::Conflict) => Ok(()),
