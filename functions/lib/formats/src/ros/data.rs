@@ -41,18 +41,6 @@ pub fn holds(value: &Value, levels: usize, test: &impl Fn(&Value) -> bool) -> bo
             })
 }
 
-/// Roughly its bytes in memory.
-pub fn weight(value: &Value) -> usize {
-    32 + match value {
-        Value::String(text) => text.len(),
-        Value::Array(items) => items.iter().map(weight).sum(),
-        Value::Object(map) => {
-            600 + map.iter().map(|(key, inner)| key.len() + weight(inner)).sum::<usize>()
-        }
-        _ => 0,
-    }
-}
-
 /// A scalar is a number only if nothing of its text is lost by that, so `1.30` and `007` stay text.
 pub fn scalar(node: &Node, text: &str) -> Value {
     let number =

@@ -5,12 +5,10 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use stackdrop_model::Position;
 use stackdrop_model::diagnostic::suggestion;
-use stackdrop_model::functions::{Function, plain};
+use stackdrop_model::functions::{Function, Meter, plain, weight};
 use stackdrop_model::value::{self, is_reserved};
 
-use super::data::{
-    as_secret, holds, is_blank, is_later, is_unknown, literal, tree, unknown, weight,
-};
+use super::data::{as_secret, holds, is_blank, is_later, is_unknown, literal, tree, unknown};
 use super::facts::Facts;
 use super::names::Names;
 use super::parameters::matches_pattern;
@@ -19,6 +17,8 @@ use crate::yaml::{Content, Node};
 
 /// Locals can multiply a small template, so all that is computed is weighed.
 const MOST_WORK: usize = 48 * 1024 * 1024;
+/// A script that waits for an output cannot be weighed yet, so there may be only so many.
+const WAITING_SCRIPT: usize = MOST_WORK / 1000;
 const DEEPEST: usize = 100;
 pub const MASK: &str = "******";
 /// The functions that need more than their arguments' values.
@@ -105,7 +105,7 @@ impl<'a, 'f> Evaluator<'a, 'f> {
     }
 
     pub fn evaluate(&mut self, node: &Node) -> Value {
-        if self.work > MOST_WORK {
+        if self.is_spent() {
             return unknown();
         }
         self.depth += 1;
@@ -127,6 +127,11 @@ impl<'a, 'f> Evaluator<'a, 'f> {
             self.report.error(node.at, problem);
             unknown()
         })
+    }
+
+    /// The limit has been reported, and nothing more is worked out.
+    pub fn is_spent(&self) -> bool {
+        self.work > MOST_WORK
     }
 
     pub fn charge(&mut self, work: usize) -> Result<(), String> {
@@ -252,8 +257,15 @@ impl<'a, 'f> Evaluator<'a, 'f> {
             let argument = self.masked(argument, if is_put_off { usize::MAX } else { sight })?;
             return match is_put_off {
                 true if holds(&argument, usize::MAX, &is_unknown) => Ok(unknown()),
-                true => Ok(value::call(function, argument)),
-                false => function.call(&argument),
+                true => {
+                    self.charge(if name == "Fn::Jq" { WAITING_SCRIPT } else { 0 })?;
+                    Ok(value::call(function, argument))
+                }
+                false => {
+                    let mut meter = Meter::default();
+                    let outcome = function.call_on(&argument, &mut meter);
+                    self.charge(meter.spent()).and(outcome)
+                }
             };
         }
         if holds(&argument, sight, &is_reserved) {
@@ -337,7 +349,7 @@ impl<'a, 'f> Evaluator<'a, 'f> {
                 }
                 (escaped, _) => parts.push(format!("${{{}", escaped.unwrap_or(piece)).into()),
             }
-            if self.work > MOST_WORK {
+            if self.is_spent() {
                 return Ok(unknown());
             }
         }

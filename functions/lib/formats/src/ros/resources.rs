@@ -100,8 +100,15 @@ impl Builder<'_, '_> {
         let names = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
         let mut ids = BTreeSet::new();
         for name in names.iter().filter(|name| !is_blank(name) && !is_unknown(name)).map(plain) {
-            match self.evaluator.targets(&name) {
-                Ok((.., targets)) => ids.extend(targets.into_iter().map(ResourceId::from)),
+            if self.evaluator.is_spent() {
+                break;
+            }
+            // One name can stand for hundreds of copies.
+            let targets = self.evaluator.targets(&name).and_then(|(.., targets)| {
+                self.evaluator.charge(targets.len() * (32 + name.len())).map(|()| targets)
+            });
+            match targets {
+                Ok(targets) => ids.extend(targets.into_iter().map(ResourceId::from)),
                 Err(problem) => field.refuse(problem),
             }
         }

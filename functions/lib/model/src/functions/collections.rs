@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Outcome, arguments, fits, from_number, integer, list, number, plain};
+use super::{Meter, Outcome, arguments, fits, from_number, integer, list, number, plain, weight};
 use crate::Fields;
 use crate::value::{expression, from_users_json};
 
 /// A list or map may be given as JSON text.
-fn structure(value: &Value) -> Result<Cow<'_, Value>, String> {
+fn structure<'a>(value: &'a Value, meter: &mut Meter) -> Result<Cow<'a, Value>, String> {
+    meter.spend_on_json(value.as_str().unwrap_or_default())?;
     match value.as_str() {
         Some("") => Ok(Cow::Owned(Value::Null)),
         Some(text) => from_users_json(text)
@@ -20,13 +21,13 @@ fn structure(value: &Value) -> Result<Cow<'_, Value>, String> {
     }
 }
 
-pub fn select(value: &Value) -> Outcome {
+pub fn select(value: &Value, meter: &mut Meter) -> Outcome {
     let (key, from, default) = match list(value)? {
         [key, from] => (key, from, None),
         [key, from, default] => (key, from, Some(default)),
         _ => return Err("takes [index or key, list or map] and perhaps a default".into()),
     };
-    let found = match (structure(from)?.as_ref(), integer(key)) {
+    let found = match (structure(from, meter)?.as_ref(), integer(key)) {
         (Value::Array(items), Some(index)) => {
             let index = if index < 0 { index + items.len() as i64 } else { index };
             usize::try_from(index).ok().and_then(|index| items.get(index)).cloned()
@@ -70,16 +71,17 @@ fn slice(items: &[Value], written: &str) -> Option<Value> {
     )
 }
 
-pub fn json_value(value: &Value) -> Outcome {
+pub fn json_value(value: &Value, meter: &mut Meter) -> Outcome {
     let [key, from] = arguments(value, "key, JSON text")?;
-    Ok(structure(from)?.get(plain(key)).cloned().unwrap_or("".into()))
+    Ok(structure(from, meter)?.get(plain(key)).cloned().unwrap_or("".into()))
 }
 
-pub fn select_map_list(value: &Value) -> Outcome {
+pub fn select_map_list(value: &Value, meter: &mut Meter) -> Outcome {
     let [key, maps] = arguments(value, "key, list of maps")?;
-    Ok(list(structure(maps)?.as_ref())?
+    let key = plain(key);
+    Ok(list(structure(maps, meter)?.as_ref())?
         .iter()
-        .filter_map(|map| map.get(plain(key)))
+        .filter_map(|map| map.get(&key))
         .cloned()
         .collect())
 }
@@ -122,10 +124,8 @@ pub fn merge_map_to_list(value: &Value) -> Outcome {
     let columns = maps(value)?.into_iter().flatten().map(|(key, items)| Ok((key, list(items)?)));
     let columns = columns.collect::<Result<Vec<_>, String>>()?;
     let rows = columns.iter().map(|(_, items)| items.len()).max().unwrap_or(0);
-    let widest: usize = columns
-        .iter()
-        .map(|(key, items)| key.len() + 32 + items.last().map_or(0, |last| plain(last).len()))
-        .sum();
+    let widest: usize =
+        columns.iter().map(|(key, items)| key.len() + items.last().map_or(32, weight)).sum();
     fits(rows.saturating_mul(widest))?;
     let row = |index: usize| {
         let cells = columns.iter().filter_map(|(key, items)| {

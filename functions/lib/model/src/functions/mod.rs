@@ -6,10 +6,13 @@
 mod arithmetic;
 mod collections;
 mod jq;
+mod meter;
 mod texts;
 
 use serde_json::Value;
 
+use self::Work::{Linear, Metered};
+pub use self::meter::{Meter, weight};
 use crate::value::text;
 
 /// No result is longer than this, in bytes.
@@ -21,38 +24,44 @@ pub struct Function {
     pub name: &'static str,
     /// How many levels of its argument it looks at. What lies deeper is only moved about.
     pub sight: usize,
-    run: fn(&Value) -> Outcome,
+    run: Work,
+}
+
+enum Work {
+    /// Its argument's size, or the limit on results, bounds it.
+    Linear(fn(&Value) -> Outcome),
+    Metered(fn(&Value, &mut Meter) -> Outcome),
 }
 
 const ALL: usize = usize::MAX;
 
 const FUNCTIONS: &[Function] = &[
-    Function { name: "Fn::Add", sight: 2, run: collections::add },
-    Function { name: "Fn::Any", sight: 2, run: collections::any },
-    Function { name: "Fn::Avg", sight: ALL, run: arithmetic::average },
-    Function { name: "Fn::Base64", sight: ALL, run: texts::encode },
-    Function { name: "Fn::Base64Decode", sight: ALL, run: texts::decode },
-    Function { name: "Fn::Base64Encode", sight: ALL, run: texts::encode },
-    Function { name: "Fn::Calculate", sight: ALL, run: arithmetic::calculate },
-    Function { name: "Fn::Contains", sight: ALL, run: collections::contains },
-    Function { name: "Fn::EachMemberIn", sight: ALL, run: collections::each_member_in },
-    Function { name: "Fn::Equals", sight: ALL, run: collections::equals },
-    Function { name: "Fn::GetJsonValue", sight: 2, run: collections::json_value },
-    Function { name: "Fn::Index", sight: ALL, run: collections::index },
-    Function { name: "Fn::Join", sight: ALL, run: texts::join },
-    Function { name: "Fn::Jq", sight: ALL, run: jq::jq },
-    Function { name: "Fn::Length", sight: 1, run: collections::length },
-    Function { name: "Fn::ListMerge", sight: 2, run: collections::list_merge },
-    Function { name: "Fn::Max", sight: ALL, run: arithmetic::largest },
-    Function { name: "Fn::MergeMap", sight: 2, run: collections::merge_map },
-    Function { name: "Fn::MergeMapToList", sight: 3, run: collections::merge_map_to_list },
-    Function { name: "Fn::Min", sight: ALL, run: arithmetic::smallest },
-    Function { name: "Fn::Replace", sight: ALL, run: texts::replace },
-    Function { name: "Fn::Select", sight: 2, run: collections::select },
-    Function { name: "Fn::SelectMapList", sight: 3, run: collections::select_map_list },
-    Function { name: "Fn::Split", sight: ALL, run: texts::split },
-    Function { name: "Fn::Str", sight: ALL, run: |value| Ok(plain(value).into()) },
-    Function { name: "Fn::TransformNamespace", sight: 2, run: texts::transform_namespace },
+    Function { name: "Fn::Add", sight: 2, run: Linear(collections::add) },
+    Function { name: "Fn::Any", sight: 2, run: Linear(collections::any) },
+    Function { name: "Fn::Avg", sight: ALL, run: Linear(arithmetic::average) },
+    Function { name: "Fn::Base64", sight: ALL, run: Linear(texts::encode) },
+    Function { name: "Fn::Base64Decode", sight: ALL, run: Linear(texts::decode) },
+    Function { name: "Fn::Base64Encode", sight: ALL, run: Linear(texts::encode) },
+    Function { name: "Fn::Calculate", sight: ALL, run: Linear(arithmetic::calculate) },
+    Function { name: "Fn::Contains", sight: ALL, run: Linear(collections::contains) },
+    Function { name: "Fn::EachMemberIn", sight: ALL, run: Linear(collections::each_member_in) },
+    Function { name: "Fn::Equals", sight: ALL, run: Linear(collections::equals) },
+    Function { name: "Fn::GetJsonValue", sight: 2, run: Metered(collections::json_value) },
+    Function { name: "Fn::Index", sight: ALL, run: Linear(collections::index) },
+    Function { name: "Fn::Join", sight: ALL, run: Linear(texts::join) },
+    Function { name: "Fn::Jq", sight: ALL, run: Metered(jq::jq) },
+    Function { name: "Fn::Length", sight: 1, run: Linear(collections::length) },
+    Function { name: "Fn::ListMerge", sight: 2, run: Linear(collections::list_merge) },
+    Function { name: "Fn::Max", sight: ALL, run: Linear(arithmetic::largest) },
+    Function { name: "Fn::MergeMap", sight: 2, run: Linear(collections::merge_map) },
+    Function { name: "Fn::MergeMapToList", sight: 3, run: Linear(collections::merge_map_to_list) },
+    Function { name: "Fn::Min", sight: ALL, run: Linear(arithmetic::smallest) },
+    Function { name: "Fn::Replace", sight: ALL, run: Metered(texts::replace) },
+    Function { name: "Fn::Select", sight: 2, run: Metered(collections::select) },
+    Function { name: "Fn::SelectMapList", sight: 3, run: Metered(collections::select_map_list) },
+    Function { name: "Fn::Split", sight: ALL, run: Linear(texts::split) },
+    Function { name: "Fn::Str", sight: ALL, run: Linear(|value| Ok(plain(value).into())) },
+    Function { name: "Fn::TransformNamespace", sight: 2, run: Linear(texts::transform_namespace) },
 ];
 
 impl Function {
@@ -65,7 +74,19 @@ impl Function {
     }
 
     pub fn call(&self, argument: &Value) -> Outcome {
-        (self.run)(argument).map_err(|problem| format!("{} {problem}", self.name))
+        self.call_on(argument, &mut Meter::default())
+    }
+
+    /// Leaves its work on `meter`, whether or not it succeeds.
+    pub fn call_on(&self, argument: &Value, meter: &mut Meter) -> Outcome {
+        let outcome = match self.run {
+            Linear(run) => run(argument),
+            Metered(run) => run(argument, meter),
+        };
+        // Calls nest, so text that each only doubles would have no bound.
+        outcome
+            .and_then(|result| fits(result.as_str().map_or(0, str::len)).map(|()| result))
+            .map_err(|problem| format!("{} {problem}", self.name))
     }
 }
 

@@ -33,6 +33,12 @@ fn each_function_gives_what_ros_documents() {
         ["Jq", ["All", ".[] | select(.Up | not) | {Id}", nodes.to_string()], [{"Id": "i-2"}]],
         ["Jq", ["First", "map(.Id) | join(\"/\") | split(\"/\") | length | tostring", nodes], "2"],
         ["Jq", ["First", ".[] | empty", nodes], null],
+        ["Jq", ["All", ".[] | select(.Id == \"i-2\" or .Up) | \"\\(.Id)!\"", nodes], ["i-1!", "i-2!"]],
+        ["Jq", ["First", "{n: length, last: .[-1].Id, rest: .[1:] | map(.Up)}", nodes], {"n": 2, "last": "i-2", "rest": [false]}],
+        ["Jq", ["First", ".[0] | with_entries(select(.key | startswith(\"I\")))", nodes], {"Id": "i-1"}],
+        ["Jq", ["First", "sort_by(.Up) | first | .Name // .Id", nodes], "i-2"],
+        ["Jq", ["All", ".[1] as $n | .[] | if . > $n then . * 2 else -1 end", [1, 2, 3]], [-1, -1, 6]],
+        ["Jq", ["All", "unique - [1], add, contains([2]), .[].a?", [2, 1, 2]], [[2], 5, true]],
         ["Length", "né", 2],
         ["ListMerge", [["a"], null, ["b"]], ["a", "b"]],
         ["Max", [1, "3", 2], 3],
@@ -60,7 +66,16 @@ fn each_function_gives_what_ros_documents() {
 #[test]
 fn what_has_no_result_or_no_end_is_refused() {
     let long = "x".repeat(2000);
+    let product = format!("{} | empty", [".[]"; 20].join(" - "));
+    let doubling = ["(. + .)"; 40].join(" | ");
+    let near_miss = format!("{}y", "x".repeat(50_000));
     let cases = json!([
+        ["Jq", ["All", product, vec![1; 10]], "limit on one call's work"],
+        ["Jq", ["All", format!("({product})?"), vec![1; 10]], "limit on one call's work"],
+        ["Jq", ["First", doubling, [1]], "limit on one call's work"],
+        ["Replace", [{near_miss: ""}, "x".repeat(100_000)], "limit on one call's work"],
+        ["Select", [0, format!("[{}{{}}]", "{},".repeat(50_000))], "limit on one call's work"],
+        ["Str", ["\"".repeat(600_000)], "limit of 1 MiB"],
         ["Calculate", ["1/0", 0], "divides by zero"],
         ["Calculate", ["1 +", 0], "needs a formula"],
         ["Join", [long, vec![""; 2000]], "limit of 1 MiB"],
