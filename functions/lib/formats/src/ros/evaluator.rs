@@ -11,7 +11,6 @@ use stackdrop_model::value::{self, is_reserved};
 use super::data::{as_secret, holds, is_blank, is_later, is_unknown, literal, tree, unknown};
 use super::facts::Facts;
 use super::names::Names;
-use super::parameters::matches_pattern;
 use crate::field::Report;
 use crate::yaml::{Content, Node};
 
@@ -279,7 +278,7 @@ impl<'a, 'f> Evaluator<'a, 'f> {
             ("Fn::GetAtt", [both]) if both.contains('.') => self.variable(both, at),
             ("Fn::GetAZs", [region]) => Ok(self.zones(region, at)),
             ("Fn::MatchPattern", [pattern, text]) => {
-                matches_pattern(pattern, text).map(Value::from)
+                self.names.patterns.matches(pattern, text).map(Value::from)
             }
             ("Fn::FindInMap", [map, outer, inner]) => {
                 let node =

@@ -7,6 +7,7 @@ mod facts;
 mod json_schema;
 mod names;
 mod parameters;
+mod patterns;
 mod properties;
 mod resources;
 
@@ -20,6 +21,7 @@ use self::evaluator::Evaluator;
 use self::facts::Facts;
 pub use self::json_schema::json_schema;
 use self::names::Names;
+use self::patterns::Patterns;
 use self::resources::Builder;
 use crate::Formats;
 use crate::field::{Field, Report, secret_name};
@@ -143,9 +145,11 @@ impl Template<'_> {
             ]);
         version.required().one_of(&[("2015-09-01", ())]);
         let declared = resources.entries();
+        let patterns = Patterns::default();
         let names = Names {
             region: self.region(facts, is_bare),
-            parameters: self.parameter_values(facts, is_bare),
+            parameters: self.parameter_values(facts, &patterns, is_bare),
+            patterns,
             mappings: nodes(&mappings),
             conditions: nodes(&conditions),
             locals: locals

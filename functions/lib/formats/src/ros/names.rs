@@ -12,6 +12,7 @@ use super::clusters::{CLUSTER, kubeconfig_secret};
 use super::data::{is_unknown, secret, unknown};
 use super::evaluator::{Evaluator, Outcome, no_such};
 use super::facts::Question;
+use super::patterns::Patterns;
 use crate::field::Field;
 use crate::yaml::Node;
 
@@ -60,6 +61,7 @@ impl Copies {
 #[derive(Default)]
 pub struct Names<'a> {
     pub region: Option<String>,
+    pub patterns: Patterns,
     pub parameters: BTreeMap<String, Value>,
     pub mappings: BTreeMap<&'a str, &'a Node>,
     pub conditions: BTreeMap<&'a str, &'a Node>,

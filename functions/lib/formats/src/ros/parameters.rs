@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fancy_regex::RegexBuilder;
 use serde_json::Value;
 use stackdrop_model::diagnostic::suggestion;
 use stackdrop_model::functions::{from_number, number, plain};
@@ -11,6 +10,7 @@ use stackdrop_model::value::from_users_json;
 use super::Template;
 use super::data::{boolean, is_blank, is_unknown, literal, secret, unknown};
 use super::facts::Facts;
+use super::patterns::Patterns;
 use crate::field::{Field, secret_name};
 use crate::yaml::{Content, Node};
 
@@ -63,16 +63,9 @@ impl Type {
     }
 }
 
-/// Whether the whole of a text matches.
-pub fn matches_pattern(pattern: &str, text: &str) -> Result<bool, String> {
-    let regex = RegexBuilder::new(&format!("^(?:{pattern})$")).backtrack_limit(100_000).build();
-    regex
-        .and_then(|regex| regex.is_match(text))
-        .map_err(|error| format!("the pattern cannot be used: {error}"))
-}
-
 struct Parameter<'a> {
     sort: Type,
+    patterns: &'a Patterns,
     default: Field<'a>,
     allowed: Field<'a>,
     pattern: Field<'a>,
@@ -81,7 +74,7 @@ struct Parameter<'a> {
 }
 
 impl<'a> Parameter<'a> {
-    fn read(field: Field<'a>) -> Option<Self> {
+    fn read(field: Field<'a>, patterns: &'a Patterns) -> Option<Self> {
         let [sort, default, allowed, pattern, shortest, longest, least, most, _] =
             field.without(FOR_THE_CONSOLE).fields([
                 "Type",
@@ -97,6 +90,7 @@ impl<'a> Parameter<'a> {
         let sort = sort.required().one_of(&TYPES)?.value;
         Some(Self {
             sort,
+            patterns,
             default,
             allowed,
             pattern,
@@ -151,7 +145,7 @@ impl<'a> Parameter<'a> {
             ));
         }
         if let Some((pattern, text)) = self.pattern.peek().zip(value.as_str())
-            && !matches_pattern(pattern, text)?
+            && !self.patterns.matches(pattern, text)?
         {
             return Err(format!("it does not match the pattern {pattern}"));
         }
@@ -229,6 +223,7 @@ impl Template<'_> {
     pub(super) fn parameter_values(
         &self,
         facts: &mut Facts,
+        patterns: &Patterns,
         is_bare: bool,
     ) -> BTreeMap<String, Value> {
         let (declared, secrets) =
@@ -240,7 +235,7 @@ impl Template<'_> {
             field.refuse(format!("the template has no such parameter{hint}"));
         }
         let mut value_of = |name: &str, field: Field| {
-            let parameter = Parameter::read(field.clone())?;
+            let parameter = Parameter::read(field.clone(), patterns)?;
             let read =
                 |field: &Field| field.node().map(|node| (parameter.value(field, node), node.at));
             let default = read(&parameter.default);
