@@ -183,11 +183,9 @@ impl<'a, 'f> Evaluator<'a, 'f> {
         if let Some(known) = self.conditions.get(name) {
             return Ok(*known);
         }
-        let node = *self
-            .names
-            .conditions
-            .get(name)
-            .ok_or_else(|| no_such("condition", name, self.names.conditions.keys().copied()))?;
+        let node = *self.names.conditions.get(name).ok_or_else(|| {
+            self.names.hints.no_such("condition", name, self.names.conditions.keys().copied())
+        })?;
         let truth = self.within(format!("Conditions.{name}"), |this| this.truth(node))?;
         self.conditions.insert(name.into(), truth);
         Ok(truth)
@@ -281,19 +279,15 @@ impl<'a, 'f> Evaluator<'a, 'f> {
                 self.names.patterns.matches(pattern, text).map(Value::from)
             }
             ("Fn::FindInMap", [map, outer, inner]) => {
-                let node =
-                    *self.names.mappings.get(map.as_str()).ok_or_else(|| {
-                        no_such("mapping", map, self.names.mappings.keys().copied())
-                    })?;
-                let entry = node.get(outer).and_then(|entry| entry.value.get(inner));
-                Ok(literal(
-                    &entry
-                        .ok_or_else(|| {
-                            format!("the mapping {map} has nothing under {outer}, {inner}; add that entry, or correct the keys")
-                        })?
-                        .value,
-                    self.report,
-                ))
+                let Names { mappings, hints, .. } = &self.names;
+                let mapping = mappings
+                    .get(map.as_str())
+                    .ok_or_else(|| hints.no_such("mapping", map, mappings.keys().copied()))?;
+                let entry = mapping.get(outer.as_str()).and_then(|row| row.get(inner.as_str()));
+                let node = entry.ok_or_else(|| {
+                    format!("the mapping {map} has nothing under {outer}, {inner}; add that entry, or correct the keys")
+                })?;
+                Ok(literal(node, self.report))
             }
             _ => Err(format!("{name} takes {}", usage(name))),
         }
@@ -358,9 +352,4 @@ impl<'a, 'f> Evaluator<'a, 'f> {
             _ => self.apply("Fn::Join", json!(["", parts]), at),
         }
     }
-}
-
-pub fn no_such<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let hint = suggestion(name, known);
-    format!("there is no {what} {name}{hint}")
 }

@@ -4,6 +4,7 @@ mod clusters;
 mod data;
 mod evaluator;
 mod facts;
+mod hints;
 mod json_schema;
 mod names;
 mod parameters;
@@ -20,13 +21,13 @@ use stackdrop_model::{Blueprint, Catalog, StackName};
 use self::evaluator::Evaluator;
 use self::facts::Facts;
 pub use self::json_schema::json_schema;
-use self::names::Names;
+use self::names::{Names, Nodes};
 use self::patterns::Patterns;
 use self::resources::Builder;
 use crate::Formats;
 use crate::field::{Field, Report, secret_name};
 use crate::stack_file::NO_RESOURCES;
-use crate::yaml::Node;
+use crate::yaml::{Content, Node};
 
 /// A template, and what the Settings document says for it.
 pub struct Template<'a> {
@@ -40,8 +41,17 @@ pub fn parameter_secret(parameter: &str) -> String {
     format!("parameters/{}", StackName::from(parameter).escaped())
 }
 
-fn nodes<'a>(section: &Field<'a>) -> BTreeMap<&'a str, &'a Node> {
+fn nodes<'a>(section: &Field<'a>) -> Nodes<'a> {
     section.entries().into_iter().filter_map(|(name, field)| Some((name, field.node()?))).collect()
+}
+
+/// A mapping by its two keys, since a node finds a key only by going through them all.
+fn mapping(node: &Node) -> BTreeMap<&str, Nodes<'_>> {
+    fn by_key(node: &Node) -> Nodes<'_> {
+        let Content::Map(entries) = &node.content else { return Nodes::new() };
+        entries.iter().map(|entry| (&*entry.key, &entry.value)).collect()
+    }
+    by_key(node).into_iter().map(|(key, row)| (key, by_key(row))).collect()
 }
 
 fn local<'a>(declared: &Field<'a>) -> Option<&'a Node> {
@@ -150,7 +160,10 @@ impl Template<'_> {
             region: self.region(facts, is_bare),
             parameters: self.parameter_values(facts, &patterns, is_bare),
             patterns,
-            mappings: nodes(&mappings),
+            mappings: nodes(&mappings)
+                .into_iter()
+                .map(|(name, node)| (name, mapping(node)))
+                .collect(),
             conditions: nodes(&conditions),
             locals: locals
                 .entries()
@@ -158,6 +171,7 @@ impl Template<'_> {
                 .map(|(name, field)| (name, local(&field)))
                 .collect(),
             resources: declared.iter().cloned().collect(),
+            types: declared.iter().map(|(name, field)| (*name, field.get("Type").peek())).collect(),
             ..Names::default()
         };
         for (_, field) in declared.iter().filter(|(name, _)| {

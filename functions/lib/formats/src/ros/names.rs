@@ -10,8 +10,9 @@ use stackdrop_model::{Position, SecretRef};
 
 use super::clusters::{CLUSTER, kubeconfig_secret};
 use super::data::{is_unknown, secret, unknown};
-use super::evaluator::{Evaluator, Outcome, no_such};
+use super::evaluator::{Evaluator, Outcome};
 use super::facts::Question;
+use super::hints::Hints;
 use super::patterns::Patterns;
 use crate::field::Field;
 use crate::yaml::Node;
@@ -58,16 +59,20 @@ impl Copies {
     }
 }
 
+pub type Nodes<'a> = BTreeMap<&'a str, &'a Node>;
+
 #[derive(Default)]
 pub struct Names<'a> {
     pub region: Option<String>,
     pub patterns: Patterns,
     pub parameters: BTreeMap<String, Value>,
-    pub mappings: BTreeMap<&'a str, &'a Node>,
-    pub conditions: BTreeMap<&'a str, &'a Node>,
+    pub hints: Hints,
+    pub mappings: BTreeMap<&'a str, BTreeMap<&'a str, Nodes<'a>>>,
+    pub conditions: Nodes<'a>,
     /// `None` for one that was refused.
     pub locals: BTreeMap<&'a str, Option<&'a Node>>,
     pub resources: BTreeMap<&'a str, Field<'a>>,
+    pub types: BTreeMap<&'a str, Option<&'a str>>,
     pub copies: BTreeMap<String, Copies>,
     /// Each resource's id, and an attribute of it that is read.
     pub attributes_read: BTreeSet<(String, String)>,
@@ -135,7 +140,7 @@ impl Evaluator<'_, '_> {
             .resources
             .get(name)
             .cloned()
-            .ok_or_else(|| no_such("parameter or resource", name, known))?;
+            .ok_or_else(|| names.hints.no_such("parameter or resource", name, known))?;
         let [condition, count] = ["Condition", "Count"].map(|key| declared.get(key));
         let index = self.index.take();
         let copies = self.within(format!("Resources.{name}"), |this| {
@@ -156,15 +161,18 @@ impl Evaluator<'_, '_> {
 
     /// The ids that `A` or `A[1]` stands for.
     pub fn targets<'n>(&mut self, name: &'n str) -> Result<(&'n str, Copies, Vec<String>), String> {
-        let Some((whole, _)) =
+        let Some((whole, rest)) =
             name.split_once('[').filter(|_| !self.names.resources.contains_key(name))
         else {
             let copies = self.copies(name)?;
             return Ok((name, copies, copies.ids(name)));
         };
+        let index = rest.strip_suffix(']').and_then(|digits| {
+            digits.parse::<usize>().ok().filter(|index| index.to_string() == digits)
+        });
         match self.copies(whole)? {
             copies @ (Copies::Absent | Copies::Untold) => Ok((whole, copies, copies.ids(whole))),
-            copies if copies.ids(whole).iter().any(|id| id == name) => {
+            Copies::Counted(count) if index.is_some_and(|index| index < count) => {
                 Ok((whole, Copies::One, vec![name.to_owned()]))
             }
             _ => Err(format!(
@@ -176,7 +184,7 @@ impl Evaluator<'_, '_> {
     /// Without `attribute`, the resource's id.
     pub fn attribute(&mut self, resource: &str, attribute: Option<&str>) -> Outcome {
         let (declared, copies, ids) = self.targets(resource)?;
-        let kind = self.names.resources[declared].get("Type").peek();
+        let kind = self.names.types[declared];
         let Some((kind, attributes)) = TYPES.into_iter().find(|(known, _)| Some(*known) == kind)
         else {
             return Ok(unknown());

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use stackdrop_model::diagnostic::suggestion;
 use stackdrop_model::functions::{from_number, number, plain};
 use stackdrop_model::value::from_users_json;
 
 use super::Template;
 use super::data::{boolean, is_blank, is_unknown, literal, secret, unknown};
 use super::facts::Facts;
+use super::hints::Hints;
 use super::patterns::Patterns;
 use crate::field::{Field, secret_name};
 use crate::yaml::{Content, Node};
@@ -131,11 +131,10 @@ impl<'a> Parameter<'a> {
                 .filter_map(Field::node)
                 .map(|node| literal(node, self.allowed.report)),
         );
-        let is_listed = |given: &Value| {
-            allowed.iter().any(|one| {
-                self.sort.coerce(one).as_ref() == Ok(given) || plain(one) == plain(given)
-            })
-        };
+        let coerced = allowed.iter().filter_map(|one| self.sort.coerce(one).ok());
+        let listed =
+            BTreeSet::from_iter(coerced.map(|one| plain(&one)).chain(allowed.iter().map(plain)));
+        let is_listed = |given: &Value| listed.contains(&plain(given));
         let is_allowed =
             is_listed(value) || value.as_array().is_some_and(|items| items.iter().all(is_listed));
         if self.allowed.is_set() && !is_allowed {
@@ -230,9 +229,10 @@ impl Template<'_> {
             (self.document.get("Parameters").entries(), self.secret_parameters());
         let given = BTreeMap::from_iter(self.parameters.entries());
         let names = BTreeSet::from_iter(declared.iter().map(|(name, _)| *name));
+        let hints = Hints::default();
         for (name, field) in given.iter().filter(|(name, _)| !names.contains(*name)) {
-            let hint = suggestion(name, names.iter().copied());
-            field.refuse(format!("the template has no such parameter{hint}"));
+            let problem = "the template has no such parameter".to_owned();
+            field.refuse(hints.after(problem, name, names.iter().copied()));
         }
         let mut value_of = |name: &str, field: Field| {
             let parameter = Parameter::read(field.clone(), patterns)?;

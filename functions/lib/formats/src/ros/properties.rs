@@ -14,6 +14,8 @@ use crate::yaml::Node;
 
 /// Alibaba Cloud takes 20, and two of those are ours.
 const MOST_TAGS: usize = 18;
+/// Of one map. Each is looked for among all the keys that were written, to give its place.
+const MOST_UNKNOWN: usize = 100;
 /// The reader sets these.
 pub const OURS: [&str; 2] = ["ListsNodes", "HoldsNodes"];
 pub const SECRETS_STAY_OUT: &str = "a secret can be given only as LoginPassword, and whole, since other properties are stored and shown";
@@ -62,7 +64,7 @@ impl Typing<'_, '_> {
                 self.value(value, shape, &place.get(name)).map(|value| (name.clone(), value)),
             );
         }
-        for (name, _) in given.iter().filter(|(_, value)| !is_blank(value)) {
+        for (name, _) in given.iter().filter(|(_, value)| !is_blank(value)).take(MOST_UNKNOWN) {
             let hint = suggestion(name, members.iter().map(|member| member.name.as_str()));
             self.refuse::<()>(
                 &place.get(name),

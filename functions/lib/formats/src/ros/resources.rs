@@ -153,10 +153,12 @@ impl Builder<'_, '_> {
             {
                 pools = typing.items(listed, &place.get("NodePools"));
             }
-            for name in given.keys() {
+            let shape = (schema.shape)();
+            let names = shape.members().iter().map(|member| &member.name);
+            for name in names.filter(|name| given.contains_key(*name)) {
                 self.blueprint.origins.insert(format!("{id}.{name}"), place.get(name).at);
             }
-            resource.fields = typing.block(given, (schema.shape)().members(), place);
+            resource.fields = typing.block(given, shape.members(), place);
             resource
                 .fields
                 .extend(tags.map(|tags| ("tags".to_owned(), typing.tags(tags, &tags_place))));
