@@ -52,7 +52,7 @@ pub struct Evaluator<'a, 'f> {
 }
 
 /// A function's name and argument, in its long form or with a short tag.
-fn as_call(node: &Node) -> Option<(String, Node)> {
+pub fn as_call(node: &Node) -> Option<(String, Node)> {
     match (node.tag.as_deref().map(|tag| tag.trim_start_matches('!')), &node.content) {
         (Some(tag), _) => {
             let name = if matches!(tag, "Ref" | "Condition") {
@@ -84,7 +84,7 @@ fn usage(function: &str) -> &'static str {
     }
 }
 
-fn items(node: &Node) -> &[Node] {
+pub fn items(node: &Node) -> &[Node] {
     if let Content::List(items) = &node.content { items } else { std::slice::from_ref(node) }
 }
 

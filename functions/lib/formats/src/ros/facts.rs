@@ -30,6 +30,8 @@ pub struct Facts<'a> {
     /// The last revision's.
     pub pinned: &'a Pins,
     pub pins: Pins,
+    /// The texts of the passwords that the file holds.
+    pub passwords: BTreeSet<String>,
     asked: BTreeSet<Question>,
     answers: BTreeMap<Question, Result<Vec<String>, String>>,
     report: &'a Report,
@@ -47,6 +49,7 @@ impl<'a> Facts<'a> {
             source,
             pinned,
             pins: Pins::new(),
+            passwords: BTreeSet::new(),
             asked: BTreeSet::new(),
             answers: BTreeMap::new(),
             report,

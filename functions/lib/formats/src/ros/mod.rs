@@ -8,6 +8,7 @@ mod hints;
 mod json_schema;
 mod names;
 mod parameters;
+mod passwords;
 mod patterns;
 mod properties;
 mod resources;
@@ -198,7 +199,9 @@ impl Template<'_> {
             is_full: false,
         };
         declared.iter().for_each(|(name, field)| builder.add_declared(name, field, is_bare));
-        outputs.entries().iter().for_each(|(name, field)| builder.add_output(name, field));
+        let outputs = outputs.entries();
+        outputs.iter().for_each(|(name, field)| builder.add_output(name, field));
+        builder.check_passwords(&outputs);
         builder.complete_clusters(if self.region.is_present() { &self.region } else { &resources });
         builder.check_graph();
         if builder.blueprint.graph.resources.is_empty()

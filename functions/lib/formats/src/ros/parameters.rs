@@ -177,37 +177,7 @@ fn within(what: &str, actual: Option<f64>, limits: &[Field; 2]) -> Result<(), St
 impl Template<'_> {
     /// Those that say NoEcho, and those that a password is taken from.
     pub fn secret_parameters(&self) -> BTreeSet<String> {
-        fn search(node: &Node, in_password: bool, found: &mut BTreeSet<String>) {
-            match &node.content {
-                Content::Scalar(name) if in_password && node.tag.as_deref() == Some("!Ref") => {
-                    found.extend([name.to_string()])
-                }
-                Content::List(items) => {
-                    items.iter().for_each(|item| search(item, in_password, found))
-                }
-                Content::Map(entries) => {
-                    for entry in entries.iter() {
-                        match &entry.value.content {
-                            Content::Scalar(name) if in_password && &*entry.key == "Ref" => {
-                                found.extend([name.to_string()])
-                            }
-                            _ => search(
-                                &entry.value,
-                                in_password || &*entry.key == "LoginPassword",
-                                found,
-                            ),
-                        }
-                    }
-                }
-                _ => {}
-            }
-        }
-        let mut passwords = BTreeSet::new();
-        self.document
-            .get("Resources")
-            .node()
-            .into_iter()
-            .for_each(|node| search(node, false, &mut passwords));
+        let passwords = self.password_sources();
         let hides = |field: &Field| {
             field.get("NoEcho").peek().is_some_and(|text| boolean(&text.into()) != Some(false))
         };

@@ -157,6 +157,7 @@ impl Typing<'_, '_> {
             let text = plain(value);
             let written =
                 self.documents.iter().flatten().find_map(|document| document.place_of(&text))?;
+            self.facts.passwords.insert(text.clone());
             Some(self.facts.secret(&text, written, &format!("{} {}", self.id, place.path)))
         });
         reference.map(|reference| json!(reference)).or_else(|| {
