@@ -15,7 +15,7 @@ use stackdrop_model::{
 use super::facts::{Answer, Facts, Question};
 use super::header::Header;
 use super::references::Index;
-use super::sorting::{Sort, Sorter};
+use super::sorting::{Sort, Sorter, is_managed};
 use super::values::{Reading, merge, missing};
 use super::{Context, dialects, ordering};
 use crate::field::{Field, Located};
@@ -35,12 +35,20 @@ pub struct Builder<'a> {
     pub same_vpc: Vec<(ResourceId, ResourceId, Value)>,
 }
 
+fn too_many() -> Diagnostic {
+    Diagnostic::new(format!("a stack may hold at most {MOST_RESOURCES} resources"))
+}
+
 impl<'a> Builder<'a> {
     pub(super) fn build(
         context: Context<'a>,
         documents: &[Field],
         facts: &'a mut Facts,
     ) -> Blueprint {
+        if documents.iter().filter(|document| is_managed(document)).nth(MOST_RESOURCES).is_some() {
+            context.report.add(too_many());
+            return Blueprint::default();
+        }
         let (mut sorter, mut generated) = (Sorter::new(context.catalog), BTreeMap::new());
         let (mut headers, mut others) = (Vec::new(), Vec::new());
         for document in documents {
@@ -65,22 +73,27 @@ impl<'a> Builder<'a> {
             parts: Vec::new(),
             same_vpc: Vec::new(),
         };
-        if headers.len() > MOST_RESOURCES {
-            context.report.add(Diagnostic::new(format!(
-                "a stack may hold at most {MOST_RESOURCES} resources"
-            )));
-            return builder.blueprint;
-        }
         if headers.is_empty() && context.report.is_clean() {
             context.report.error(Position { line: 1, column: 1 }, crate::stack_file::NO_RESOURCES);
         }
         builder.pass_over(&others, &headers);
-        headers.iter().for_each(|header| builder.add(header));
+        for header in &headers {
+            builder.add(header);
+            if builder.is_overfull() {
+                context.report.add(too_many());
+                return builder.blueprint;
+            }
+        }
         ordering::add_implied_edges(&mut builder.blueprint.graph);
         if context.report.is_clean() {
             builder.check_graph();
         }
         builder.blueprint
+    }
+
+    /// A manifest may stand for many resources, and the limit counts each.
+    pub fn is_overfull(&self) -> bool {
+        self.blueprint.graph.resources.len() > MOST_RESOURCES
     }
 
     /// A stack is made with one role: its team's, or else the installation's own.

@@ -193,6 +193,9 @@ fn split_policies(builder: &mut Builder, header: &Header, role: &mut Resource) {
         [("inlinePolicy", "iam/RolePolicy"), ("managedPolicyArns", "iam/RolePolicyAttachment")]
     {
         for item in take_list(role, field) {
+            if builder.is_overfull() {
+                break;
+            }
             let (label, fields) = match item.get("policy") {
                 Some(policy) => (
                     format!("inline/{}", text(&item["name"])),
@@ -248,6 +251,9 @@ fn split_rules(builder: &mut Builder, header: &Header, rules: &Resource) {
         );
     }
     for (field, peer) in peers {
+        if builder.is_overfull() {
+            break;
+        }
         let fields = json!({
             "securityGroupId": given("securityGroupId"), "ipProtocol": given("protocol"), "fromPort": given("fromPort"),
             "toPort": given("toPort"), "description": given("description"), field: peer,

@@ -54,6 +54,16 @@ pub fn is_secret(document: &Field) -> bool {
     document.get("kind").peek() == Some("Secret") && document.get("apiVersion").peek() == Some("v1")
 }
 
+fn service_of(api_version: &str) -> Option<&str> {
+    let (group, _) = api_version.split_once('/')?;
+    [".aws.upbound.io", ".aws.m.upbound.io"].iter().find_map(|domain| group.strip_suffix(domain))
+}
+
+/// Whether a document is the AWS provider's, whatever its kind.
+pub fn is_managed(document: &Field) -> bool {
+    document.get("apiVersion").peek().and_then(service_of).is_some()
+}
+
 pub enum Sort {
     Managed {
         form: Rc<Form>,
@@ -79,10 +89,7 @@ impl<'a> Sorter<'a> {
             (document.get("kind").required(), document.get("apiVersion").required());
         let (kind, api_version) = kind_field.verbatim().zip(version_field.verbatim())?;
         let group = api_version.split_once('/').map_or("", |(group, _)| group);
-        let service = [".aws.upbound.io", ".aws.m.upbound.io"]
-            .iter()
-            .find_map(|domain| group.strip_suffix(domain));
-        let Some(service) = service else {
+        let Some(service) = service_of(&api_version) else {
             if PASSED_OVER.contains(&kind.as_str()) {
                 return Some(Sort::PassedOver(kind.value));
             }
