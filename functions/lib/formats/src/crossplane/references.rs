@@ -131,6 +131,17 @@ impl<'a> Index<'a> {
         lent.map_or_else(|| name.to_owned(), |(stack, _)| format!("{name} (in the stack {stack})"))
     }
 
+    /// The targets to which `name` gives these names.
+    fn by_names(&self, scope: &str, names: &BTreeSet<&str>) -> Vec<usize> {
+        let id = |name: &&str| {
+            let own = name.split(" (in the stack ").next().unwrap_or_default();
+            ResourceId::from(format!("{scope}{own}"))
+        };
+        let found = names.iter().filter_map(|name| self.by_id.get(&id(name))).flatten().copied();
+        let found = found.filter(|&number| names.contains(self.name(number).as_str()));
+        BTreeSet::from_iter(found).into_iter().collect()
+    }
+
     fn list(&self, numbers: &[usize]) -> String {
         let mut names: Vec<_> =
             numbers.iter().take(MOST_LISTED).map(|&number| self.name(number)).collect();
@@ -263,12 +274,7 @@ impl Builder<'_> {
             let is_chosen = |number: &usize| names.contains(self.index.name(*number).as_str());
             let (mut chosen, others): (Vec<_>, Vec<_>) = found.iter().copied().partition(is_chosen);
             if chosen.len() < names.len() {
-                chosen = self
-                    .index
-                    .matching(&scope, &Tags::new())
-                    .into_iter()
-                    .filter(is_chosen)
-                    .collect();
+                chosen = self.index.by_names(&scope, &names);
             }
             if !chosen.is_empty() && !others.is_empty() {
                 let (id, path, others) = (&header.id, &selector.path, self.index.list(&others));

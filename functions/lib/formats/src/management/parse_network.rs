@@ -1,6 +1,6 @@
 //! The `dedicatedVPC`, `existingVPC` and `bastionHost` sections.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::Ipv4Net;
 
@@ -123,14 +123,20 @@ fn parse_dedicated(block: &Field, [zones, private, public]: [Field; 3], region: 
         blocks
     });
     let subnets: Vec<_> = private.iter().chain(&public).flatten().collect();
+    // Blocks overlap only by nesting. These give the first subnet that is a block, and that is in one.
+    let (mut first_as, mut first_in) = (BTreeMap::new(), BTreeMap::new());
     for (index, subnet) in subnets.iter().enumerate() {
         if let Some(vpc) = block.as_ref().filter(|vpc| !vpc.contains(&subnet.value)) {
             subnet.refuse(report, format!("{} lies outside the VPC's {}", subnet.value, vpc.value));
         }
-        if let Some(other) = subnets[..index]
-            .iter()
-            .find(|other| other.contains(&subnet.value) || subnet.contains(&other.value))
-        {
+        let mut earliest: usize = first_in.get(&subnet.value).copied().unwrap_or(index);
+        for outer in std::iter::successors(Some(subnet.value), Ipv4Net::supernet) {
+            earliest = earliest.min(first_as.get(&outer).copied().unwrap_or(index));
+            first_in.entry(outer).or_insert(index);
+        }
+        first_as.entry(subnet.value).or_insert(index);
+        if earliest < index {
+            let other = subnets[earliest];
             subnet.refuse(
                 report,
                 format!("{} overlaps {} on line {}", subnet.value, other.value, other.at.line),
