@@ -174,9 +174,7 @@ fn claim(form: &Form, name: &str, external: Option<&str>, handling: &Handling) -
         (None, _) if handling.paused => Claim::Own,
         // To look at something is not to take it, so a default name will do.
         (None, _)
-            if handling.only_observes()
-                && !handling.allows(stackdrop_model::Verb::Create)
-                && (is_found_by_name || identity == Identity::Child) =>
+            if handling.is_read_only() && (is_found_by_name || identity == Identity::Child) =>
         {
             Claim::Named
         }

@@ -23,8 +23,8 @@ pub struct Target<'a> {
     lent: Option<&'a (StackName, Offer)>,
 }
 
-/// A resource, and its region if it has one.
-type Placed = (ResourceId, Option<String>);
+/// A kind, what the cloud calls a resource of it, and its region if it has one.
+type CloudName = (&'static str, String, Option<String>);
 
 /// Targets by the start of their ids, which holds their kind and namespace.
 #[derive(Default)]
@@ -33,8 +33,8 @@ pub struct Index<'a> {
     by_id: BTreeMap<ResourceId, Vec<usize>>,
     by_scope: BTreeMap<String, Vec<usize>>,
     by_label: BTreeMap<(String, String, String), Vec<usize>>,
-    /// This file's resources by kind and by what the cloud calls them.
-    by_cloud_name: BTreeMap<(&'static str, String), Vec<Placed>>,
+    /// This file's resources.
+    by_cloud_name: BTreeMap<CloudName, Vec<ResourceId>>,
 }
 
 fn scope_of(id: &ResourceId) -> String {
@@ -43,7 +43,7 @@ fn scope_of(id: &ResourceId) -> String {
 
 impl<'a> Index<'a> {
     pub fn new(headers: &[Header], offers: &'a [(StackName, Offer)]) -> Self {
-        let mut index = Self::default();
+        let (mut index, mut seen) = (Self::default(), BTreeSet::new());
         for header in headers {
             index.add(Target {
                 id: header.id.clone(),
@@ -61,12 +61,12 @@ impl<'a> Index<'a> {
             let region =
                 header.for_provider.get("region").peek().filter(|_| !header.form.is_global());
             for name in BTreeSet::from_iter(names.into_iter().flatten()) {
-                let key = (header.form.kind, name.trim_start_matches("alias/").to_owned());
-                index
-                    .by_cloud_name
-                    .entry(key)
-                    .or_default()
-                    .push((header.id.clone(), region.map(str::to_owned)));
+                let name = name.trim_start_matches("alias/").to_owned();
+                let key = (header.form.kind, name, region.map(str::to_owned));
+                // Two manifests with one external id are one resource, and either will do.
+                if seen.insert((key.clone(), external.unwrap_or(header.id.as_str()))) {
+                    index.by_cloud_name.entry(key).or_default().push(header.id.clone());
+                }
             }
         }
         for lent @ (_, offer) in offers {
@@ -97,13 +97,26 @@ impl<'a> Index<'a> {
         self.targets.push(target);
     }
 
-    /// The resource of this file that a value written out in full names.
-    pub fn named(&self, kind: &'static str, name: &str, region: &str) -> Option<&ResourceId> {
-        let same_name = self.by_cloud_name.get(&(kind, name.to_owned()))?;
-        same_name
-            .iter()
-            .find(|(_, its)| its.as_ref().is_none_or(|its| its == region))
-            .map(|(id, _)| id)
+    /// The resource of this file that a value written out in full names. If several have that
+    /// name, `field` is refused.
+    pub fn named(
+        &self,
+        field: &Field,
+        kind: &'static str,
+        name: &str,
+        region: &str,
+    ) -> Option<&ResourceId> {
+        let mut found = [Some(region.to_owned()), None]
+            .into_iter()
+            .filter_map(|region| self.by_cloud_name.get(&(kind, name.to_owned(), region)))
+            .flatten();
+        let first = found.next()?;
+        if let Some(second) = found.next() {
+            field.refuse(format!(
+                "it is ambiguous: {first} and {second} are both called {name}. Use a Ref"
+            ));
+        }
+        Some(first)
     }
 
     pub fn external_of(&self, id: &ResourceId) -> Option<String> {

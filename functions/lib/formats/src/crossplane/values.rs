@@ -173,19 +173,19 @@ impl Reading<'_, '_> {
         let alias = text
             .split_once("alias/")
             .filter(|_| kind == "kms/Key")
-            .and_then(|(_, alias)| index.named("kms/Alias", alias, region));
+            .and_then(|(_, alias)| index.named(field, "kms/Alias", alias, region));
         if let Some(alias) = alias.filter(|_| is_read_as_arn) {
             return Some(output(alias.as_str(), "targetKeyArn"));
         }
         if let Some(id) =
-            index.named(kind, &text, region).filter(|_| name != "arn" || is_read_as_arn)
+            index.named(field, kind, &text, region).filter(|_| name != "arn" || is_read_as_arn)
         {
             return Some(output(id.as_str(), name));
         }
         let by_arn = text
             .rsplit_once('/')
             .filter(|_| !text.contains(":aws:policy/"))
-            .and_then(|(_, last)| index.named(kind, last, region));
+            .and_then(|(_, last)| index.named(field, kind, last, region));
         if let Some(id) = alias.or(by_arn) {
             self.after.insert(id.clone());
             return Some(text.into());
