@@ -16,6 +16,7 @@ use super::forms::{key_of, reference_keys};
 use super::header::{Header, object_name};
 use super::references::Policy;
 use crate::field::Field;
+use crate::yaml::Content;
 
 /// One manifest's fields being read.
 pub struct Reading<'r, 'a> {
@@ -30,14 +31,23 @@ fn join(prefix: &str, name: &str) -> String {
     if prefix.is_empty() { name.to_owned() } else { format!("{prefix}.{name}") }
 }
 
+/// Whether a block may have a key for a member. Its `Ref`, `Selector` and `SecretRef` all start alike.
+fn mentions(block: &Field, member: &Member) -> bool {
+    let stem = member.name.strip_suffix('s').unwrap_or(&member.name);
+    match block.node().map(|node| &node.content) {
+        Some(Content::Map(entries)) => entries.iter().any(|entry| entry.key.starts_with(stem)),
+        _ => false,
+    }
+}
+
 impl Reading<'_, '_> {
     pub fn block(&mut self, field: &Field, members: &[Member], prefix: &str) -> Fields {
         let mut fields = Fields::new();
         let mut known = BTreeSet::new();
-        for member in members {
-            let path = join(prefix, &member.name);
-            let written = field.get(&key_of(member));
-            known.insert(key_of(member));
+        for member in members.iter().filter(|member| mentions(field, member)) {
+            let (path, key) = (join(prefix, &member.name), key_of(member));
+            let written = field.get(&key);
+            known.insert(key);
             let mut value = self.value(&written, &member.shape, &path);
             if let Some(reference) = self.header.form.reference(&path) {
                 let keys = reference_keys(member);
@@ -60,14 +70,24 @@ impl Reading<'_, '_> {
                 fields.insert(member.name.clone(), value);
             }
         }
+        let mut possible = None;
         for (key, other) in field
             .entries()
             .into_iter()
             .filter(|(key, other)| !known.contains(*key) && other.is_set())
         {
-            self.unimplemented(&other, &join(prefix, key), &known);
+            let possible = possible.get_or_insert_with(|| self.keys(members, prefix));
+            self.unimplemented(&other, &join(prefix, key), possible);
         }
         fields
+    }
+
+    /// Every key that a block may have.
+    fn keys(&self, members: &[Member], prefix: &str) -> BTreeSet<String> {
+        let referring = members
+            .iter()
+            .filter(|member| self.header.form.reference(&join(prefix, &member.name)).is_some());
+        members.iter().map(key_of).chain(referring.flat_map(reference_keys)).collect()
     }
 
     /// A value that is written comes first, then a `Ref`, then a `Selector`, unless one says `Always`.
@@ -305,7 +325,9 @@ pub fn merge(fields: &mut Fields, initial: Fields, prefix: &str, at: &Field) -> 
 /// The paths of the required fields that are not there.
 pub fn missing(fields: &Fields, members: &[Member], prefix: &str) -> Vec<String> {
     let mut found = Vec::new();
-    for member in members {
+    for member in
+        members.iter().filter(|member| member.required || fields.contains_key(&member.name))
+    {
         let path = join(prefix, &key_of(member));
         let value = fields.get(&member.name);
         found.extend((member.required && value.is_none()).then(|| path.clone()));
