@@ -124,12 +124,12 @@ fn parse_dedicated(block: &Field, [zones, private, public]: [Field; 3], region: 
     });
     let subnets: Vec<_> = private.iter().chain(&public).flatten().collect();
     // Blocks overlap only by nesting. These give the first subnet that is a block, and that is in one.
-    let (mut first_as, mut first_in) = (BTreeMap::new(), BTreeMap::new());
+    let [mut first_as, mut first_in]: [BTreeMap<Ipv4Net, usize>; 2] = Default::default();
     for (index, subnet) in subnets.iter().enumerate() {
         if let Some(vpc) = block.as_ref().filter(|vpc| !vpc.contains(&subnet.value)) {
             subnet.refuse(report, format!("{} lies outside the VPC's {}", subnet.value, vpc.value));
         }
-        let mut earliest: usize = first_in.get(&subnet.value).copied().unwrap_or(index);
+        let mut earliest = first_in.get(&subnet.value).copied().unwrap_or(index);
         for outer in std::iter::successors(Some(subnet.value), Ipv4Net::supernet) {
             earliest = earliest.min(first_as.get(&outer).copied().unwrap_or(index));
             first_in.entry(outer).or_insert(index);

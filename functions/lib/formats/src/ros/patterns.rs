@@ -5,7 +5,7 @@ use std::cell::Cell;
 use fancy_regex::{Error, RegexBuilder};
 
 const LONGEST: usize = 1024;
-const MOST_WORK: usize = 96 << 20;
+const MOST_WORK: usize = 128 << 20;
 /// A pattern's compiled size shows only by compiling it, so these limits are tried in turn.
 const SIZES: [usize; 4] = [64 << 10, 1 << 20, 4 << 20, 10 << 20];
 
@@ -21,7 +21,7 @@ impl Patterns {
             return Err(format!("a pattern may have at most {LONGEST} characters"));
         }
         // Look-arounds split a pattern into pieces, and the size limit holds for each alone.
-        let pieces = 1 + pattern.matches('{').count() + pattern.len() / 32;
+        let pieces = pattern.matches('{').count().max(1) + pattern.len() / 32;
         // Each retry may read the whole text again.
         let retries = ((20_usize << 20) / (text.len() + 1)).min(100_000);
         let mut problem = String::new();

@@ -32,7 +32,7 @@ impl Default for Meter {
 }
 
 impl Meter {
-    /// Work that was refused was not done, and does not count.
+    /// Work past the limit was refused, and so not done.
     pub fn spent(&self) -> usize {
         self.spent.min(self.limit)
     }

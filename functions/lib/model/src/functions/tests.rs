@@ -33,12 +33,6 @@ fn each_function_gives_what_ros_documents() {
         ["Jq", ["All", ".[] | select(.Up | not) | {Id}", nodes.to_string()], [{"Id": "i-2"}]],
         ["Jq", ["First", "map(.Id) | join(\"/\") | split(\"/\") | length | tostring", nodes], "2"],
         ["Jq", ["First", ".[] | empty", nodes], null],
-        ["Jq", ["All", ".[] | select(.Id == \"i-2\" or .Up) | \"\\(.Id)!\"", nodes], ["i-1!", "i-2!"]],
-        ["Jq", ["First", "{n: length, last: .[-1].Id, rest: .[1:] | map(.Up)}", nodes], {"n": 2, "last": "i-2", "rest": [false]}],
-        ["Jq", ["First", ".[0] | with_entries(select(.key | startswith(\"I\")))", nodes], {"Id": "i-1"}],
-        ["Jq", ["First", "sort_by(.Up) | first | .Name // .Id", nodes], "i-2"],
-        ["Jq", ["All", ".[1] as $n | .[] | if . > $n then . * 2 else -1 end", [1, 2, 3]], [-1, -1, 6]],
-        ["Jq", ["All", "unique - [1], add, contains([2]), .[].a?", [2, 1, 2]], [[2], 5, true]],
         ["Length", "né", 2],
         ["ListMerge", [["a"], null, ["b"]], ["a", "b"]],
         ["Max", [1, "3", 2], 3],
@@ -57,6 +51,22 @@ fn each_function_gives_what_ros_documents() {
         ["Split", [",", "a, b"], ["a", " b"]],
         ["Str", 12, "12"],
         ["TransformNamespace", ["Condition", "", "IsOn"], "IsOn"],
+    ]);
+    for case in cases.as_array().unwrap() {
+        assert_eq!(call(case[0].as_str().unwrap(), &case[1]).as_ref(), Ok(&case[2]), "{case}");
+    }
+}
+
+#[test]
+fn scripts_give_what_jq_does() {
+    let nodes = json!([{"Id": "i-1", "Up": true}, {"Id": "i-2", "Up": false}]);
+    let cases = json!([
+        ["Jq", ["All", ".[] | select(.Id == \"i-2\" or .Up) | \"\\(.Id)!\"", nodes], ["i-1!", "i-2!"]],
+        ["Jq", ["First", "{n: length, last: .[-1].Id, rest: .[1:] | map(.Up)}", nodes], {"n": 2, "last": "i-2", "rest": [false]}],
+        ["Jq", ["First", ".[0] | with_entries(select(.key | startswith(\"I\")))", nodes], {"Id": "i-1"}],
+        ["Jq", ["First", "sort_by(.Up) | first | .Name // .Id", nodes], "i-2"],
+        ["Jq", ["All", ".[1] as $n | .[] | if . > $n then . * 2 else -1 end", [1, 2, 3]], [-1, -1, 6]],
+        ["Jq", ["All", "unique - [1], add, contains([2]), .[].a?", [2, 1, 2]], [[2], 5, true]],
     ]);
     for case in cases.as_array().unwrap() {
         assert_eq!(call(case[0].as_str().unwrap(), &case[1]).as_ref(), Ok(&case[2]), "{case}");
