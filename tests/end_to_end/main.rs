@@ -21,6 +21,7 @@ mod lagging_cloud;
 mod manual;
 mod operating;
 mod properties;
+mod reader_edges;
 mod refusing;
 mod rolling_back;
 mod ros;

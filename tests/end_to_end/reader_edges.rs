@@ -1,26 +1,15 @@
 //! The readers at their limits, and with passwords and names that are easy to miss. They need no cloud.
 
 use serde_json::{Value, json};
-use stackdrop_engine::reader::{Companion, Companions};
-use stackdrop_formats::local;
+use stackdrop_formats::local::{Extracted, Parsed};
 
 const CLUSTER: &str = include_str!("../../events/examples/ack-cluster.yaml");
 const SERVICE: &str = include_str!("../../events/examples/management-service.yaml");
 const TOO_MANY: &str = "a stack may hold at most 5000 resources";
 
-struct Alone;
-
-#[async_trait::async_trait]
-impl Companions for Alone {
-    async fn fetch(&self, path: &str) -> stackdrop_engine::Result<Result<Companion, String>> {
-        Ok(Err(format!("there is no {path}")))
-    }
-}
-
 fn errors(file: &str) -> Vec<String> {
-    let catalog = stackdrop_backend::catalog();
-    let found = crate::harness::block_on(local::validate(file.as_bytes(), &Alone, &catalog, false));
-    found.unwrap().into_iter().map(|error| error.message).collect()
+    let found = Parsed::new(file.as_bytes()).errors(&stackdrop_backend::catalog(), false);
+    found.into_iter().map(|error| error.message).collect()
 }
 
 fn count(errors: &[String], text: &str) -> usize {
@@ -96,7 +85,8 @@ fn a_password_stays_out_of_the_upload_however_it_is_passed() {
             .replace("    NoEcho: true\n", "")
             .replace("!Ref Password", passed)
             .replace("Parameters:", sections);
-        let upload = local::give_values(file.into_bytes(), Some("cn-hangzhou"), &given, &catalog);
+        let mut upload = Extracted::without_secrets(file.into_bytes(), &catalog);
+        upload.give_values(Some("cn-hangzhou"), &given, &catalog);
         assert!(upload.errors.is_empty(), "{passed}: {:?}", upload.errors);
         assert_eq!(Vec::from_iter(upload.values.keys()), ["parameters/Password"], "{passed}");
         assert!(!String::from_utf8_lossy(&upload.bytes).contains("Passed-canary7"), "{passed}");
@@ -146,4 +136,19 @@ fn an_overlap_names_the_first_subnet_that_it_is_with() {
     assert_eq!(count(&found, " overlaps "), 2, "{found:?}");
     assert_eq!(count(&found, "10.0.2.0/23 overlaps 10.0.2.0/24"), 1);
     assert_eq!(count(&found, "10.0.3.128/25 overlaps 10.0.3.0/24"), 1);
+}
+
+#[test]
+fn a_password_inside_a_json_parameter_is_not_uploaded() {
+    let catalog = stackdrop_backend::catalog();
+    let file = CLUSTER.replacen("Parameters:\n", "Parameters:\n  Pools: {Type: Json}\n", 1);
+    let refusals = |password: &str| {
+        let pools = json!([{"ScalingGroup": {"LoginPassword": password}}]).to_string();
+        let given = [("Password".into(), "Canary-123".into()), ("Pools".into(), pools)];
+        let mut upload = Extracted::without_secrets(file.clone().into_bytes(), &catalog);
+        upload.give_values(Some("cn-hangzhou"), &given, &catalog);
+        Vec::from_iter(upload.errors.into_iter().map(|error| error.message))
+    };
+    assert_eq!(count(&refusals("Canary-456"), "--parameter Pools holds a LoginPassword"), 1);
+    assert_eq!(refusals("{{resolve:secretsmanager:pool}}"), [""; 0]);
 }

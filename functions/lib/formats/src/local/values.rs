@@ -22,6 +22,18 @@ fn to_json(node: &Node) -> Value {
     }
 }
 
+fn holds_password(value: &Value) -> bool {
+    let is_written_out = |text: &str| !text.is_empty() && secret_name(text).is_none();
+    match value {
+        Value::Array(items) => items.iter().any(holds_password),
+        Value::Object(map) => {
+            value["LoginPassword"].as_str().is_some_and(is_written_out)
+                || map.values().any(holds_password)
+        }
+        _ => false,
+    }
+}
+
 impl Extracted {
     /// The Settings document moves to the end. Secret values are checked, and then kept out of it.
     pub fn give_values(
@@ -55,6 +67,11 @@ impl Extracted {
         }
         for (name, value) in parameters {
             settings["spec"]["parameters"][name] = value.as_str().into();
+            if serde_json::from_str(value).is_ok_and(|json| holds_password(&json)) {
+                self.errors.push(Diagnostic::new(format!(
+                    "--parameter {name} holds a LoginPassword, which would be uploaded; store it with `stackdrop secret put`, and write {{{{resolve:secretsmanager:NAME}}}} there"
+                )));
+            }
         }
         let with_secrets = Parsed::new(&file(&settings));
         let report = with_secrets.report();
