@@ -16,12 +16,12 @@ fn measure(what: &str, prepare: impl AsyncFn(&User), work: impl AsyncFn(&mut Use
     let mut results = [(0.0, 0); 3];
     for result in &mut results {
         let outcome = simulate(1, async |world| {
-            world.state().checks_for_leaks = false;
+            world.state().is_timed = true;
             let mut user = User::new(world, "measured");
             prepare(&user).await;
-            let (started, before) = (Instant::now(), world.state().table_traffic);
+            let (started, before) = (Instant::now(), world.state().capacity_units);
             work(&mut user).await;
-            *result = (started.elapsed().as_secs_f64(), world.state().table_traffic - before);
+            *result = (started.elapsed().as_secs_f64(), world.state().capacity_units - before);
         });
         assert_eq!(outcome, Ok(()));
     }
@@ -45,7 +45,8 @@ fn shaped(shape: &str, count: usize) -> Blueprint {
 }
 
 async fn deploy(user: &mut User, file: &Blueprint) {
-    assert_eq!(user.deploy(file).await.result, Outcome::Done);
+    let request = user.deploy(file).await;
+    assert_eq!(request.result, Outcome::Done, "{:?}", request.errors);
 }
 
 async fn check_all(world: &World, stacks: usize) {
@@ -56,7 +57,7 @@ async fn check_all(world: &World, stacks: usize) {
 }
 
 pub fn growing() {
-    println!("| Work | Seconds of CPU | Items read or written |\n|---|---|---|");
+    println!("| Work | Seconds of CPU | Capacity units |\n|---|---|---|");
     for stacks in [10, 100, 1000] {
         let prepare = async |user: &User| {
             for number in 0..stacks {

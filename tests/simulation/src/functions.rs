@@ -78,7 +78,7 @@ async fn poll_queue(world: Arc<World>, warm: Arc<Engine>) {
         let delivery = world.queue.receive().await;
         let is_cold = {
             let mut state = world.state();
-            state.sabotage.is_some() || state.rng.f64() < 0.05
+            state.sabotage.is_some() || (state.rng.f64() < 0.05 && !state.is_timed)
         };
         let (world, engine) =
             (world.clone(), if is_cold { Arc::new(world.engine()) } else { warm.clone() });

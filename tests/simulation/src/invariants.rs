@@ -72,7 +72,7 @@ impl World {
                 None => state.witness.records.remove(key),
             };
         }
-        if !records.is_empty() && self.state().checks_for_leaks {
+        if !records.is_empty() && !self.state().is_timed {
             self.check_recorded();
         }
         Ok(())
@@ -116,7 +116,7 @@ impl World {
     /// time excuses a twin, and then a ghost must be on the watch for it.
     pub(crate) fn check_creates(&self, first_new: usize) {
         let state = self.state();
-        if !state.checks_for_leaks {
+        if state.is_timed {
             return;
         }
         let (earlier, new) = state.cloud.things.split_at(first_new);

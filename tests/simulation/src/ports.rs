@@ -21,7 +21,14 @@ use crate::functions::INVOCATION;
 use crate::memory::Work;
 use crate::world::{State, at_once};
 
+const READ_UNIT: usize = 4096;
+const WRITE_UNIT: usize = 1024;
+
 struct Faulty(Arc<World>);
+
+fn units(item: &Option<Item>, size: usize) -> usize {
+    item.as_ref().map_or(1, |item| item.body.len().div_ceil(size))
+}
 
 impl World {
     /// A function that has just started.
@@ -157,7 +164,7 @@ impl Faulty {
         let act = |world: &World| {
             let schema = world.catalog.get(scope.kind).unwrap();
             if verb != "read" {
-                world.state().cloud.admit(schema, verb, world.now())?;
+                world.state().cloud.admit(schema, verb, scope.region, world.now())?;
             }
             act(world, schema)
         };
@@ -173,19 +180,24 @@ impl Faulty {
 #[async_trait]
 impl Store for Faulty {
     async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>> {
-        self.0.state().table_traffic += keys.len();
-        self.backend("store get", |world| Ok(at_once(world.store.get(keys)))).await
+        let items = self.backend("store get", |world| Ok(at_once(world.store.get(keys)))).await?;
+        self.0.state().capacity_units +=
+            items.iter().map(|item| units(item, READ_UNIT)).sum::<usize>();
+        Ok(items)
     }
 
     async fn query(&self, partition: &str, prefix: &str) -> Result<Vec<(String, Item)>> {
         let query = |world: &World| Ok(at_once(world.store.query(partition, prefix)));
         let items = self.backend("store query", query).await?;
-        self.0.state().table_traffic += items.len().max(1);
+        let bytes: usize = items.iter().map(|(_, item)| item.body.len()).sum();
+        self.0.state().capacity_units += bytes.div_ceil(READ_UNIT).max(1);
         Ok(items)
     }
 
     async fn write(&self, writes: Vec<Write>) -> Result<()> {
-        self.0.state().table_traffic += writes.len();
+        let cost: usize = writes.iter().map(|write| units(&write.item, WRITE_UNIT)).sum();
+        // A transaction costs double.
+        self.0.state().capacity_units += cost * writes.len().min(2);
         self.backend("store write", |world| world.write_and_check(world.sabotage_writes(writes)))
             .await
     }

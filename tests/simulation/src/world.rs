@@ -39,10 +39,10 @@ pub struct State {
     pub events: Vec<Event>,
     /// How often each operation has been tried.
     pub operations: BTreeMap<String, u32>,
-    /// How many of the table's items have been read or written.
-    pub table_traffic: usize,
-    /// Checking each write against every resource is quadratic, so a benchmark turns it off.
-    pub checks_for_leaks: bool,
+    /// The table's traffic, as DynamoDB counts it.
+    pub capacity_units: usize,
+    /// Leaves out the simulation's own quadratic work: searches for leaks, and random cold starts.
+    pub is_timed: bool,
     pub dead_letters: u32,
     pub(crate) invocations: u32,
     pub(crate) witness: Witness,
@@ -82,8 +82,8 @@ pub fn simulate(seed: u64, scenario: impl AsyncFnOnce(&Arc<World>)) -> Result<()
             tracing: false,
             events: Vec::new(),
             operations: BTreeMap::new(),
-            table_traffic: 0,
-            checks_for_leaks: true,
+            capacity_units: 0,
+            is_timed: false,
             dead_letters: 0,
             invocations: 0,
             witness: Witness::default(),

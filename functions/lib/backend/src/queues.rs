@@ -7,13 +7,11 @@ use aws_config::SdkConfig;
 use aws_sdk_sqs::Client;
 use aws_sdk_sqs::types::SendMessageBatchRequestEntry;
 use futures::future::try_join_all;
-use stackdrop_engine::ports::{Message, Queue};
+use stackdrop_engine::ports::{LONGEST_DELAY, Message, Queue};
 use stackdrop_engine::{Error, Result};
 use stackdrop_model::value::to_json;
 
 use crate::{Installation, unavailable};
-
-const LONGEST_DELAY: u128 = 900;
 
 pub struct Queues {
     client: Client,
@@ -106,7 +104,7 @@ impl Queues {
 #[async_trait]
 impl Queue for Queues {
     async fn send(&self, messages: Vec<Message>, delay: Duration) -> Result<()> {
-        let seconds = delay.as_millis().div_ceil(1000).min(LONGEST_DELAY) as i32;
+        let seconds = delay.min(LONGEST_DELAY).as_millis().div_ceil(1000) as i32;
         let (steps, others): (Vec<_>, Vec<_>) =
             messages.into_iter().partition(|message| matches!(message, Message::Step(_)));
         let batches = steps

@@ -84,9 +84,12 @@ pub enum Message {
     Step(StepId),
 }
 
+/// SQS can hold a message back no longer.
+pub const LONGEST_DELAY: Duration = Duration::from_secs(900);
+
 #[async_trait]
 pub trait Queue: Send + Sync {
-    /// The delay is rounded up to a whole second, and cut to 15 minutes.
+    /// The delay is rounded up to a whole second, and cut to [`LONGEST_DELAY`].
     async fn send(&self, messages: Vec<Message>, delay: Duration) -> Result<()>;
 }
 

@@ -182,11 +182,17 @@ impl FakeCloud {
         self.things.last_mut().unwrap()
     }
 
-    /// Takes a token from the bucket of one verb of one kind.
-    pub fn admit(&mut self, schema: &Schema, verb: &str, now: Timestamp) -> Result<(), Fault> {
+    /// Takes a token from the bucket of one verb of one kind in one region.
+    pub fn admit(
+        &mut self,
+        schema: &Schema,
+        verb: &str,
+        region: &str,
+        now: Timestamp,
+    ) -> Result<(), Fault> {
         let burst = f64::from(schema.pace.burst);
         let (tokens, then) =
-            self.buckets.entry(format!("{verb} {}", schema.kind)).or_insert((burst, now));
+            self.buckets.entry(format!("{verb} {} {region}", schema.kind)).or_insert((burst, now));
         *tokens =
             burst.min(*tokens + now.duration_since(*then).as_secs_f64() * schema.pace.per_second);
         *then = now;

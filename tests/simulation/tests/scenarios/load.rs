@@ -100,3 +100,16 @@ fn siblings_share_the_call_that_retags_them_and_a_failure_is_undone() {
         assert_eq!(stages(user), ["two".into()].into());
     });
 }
+
+#[test]
+fn steps_that_queue_longer_than_any_bound_are_not_given_up_on() {
+    scenario(async |world, user| {
+        world.state().is_timed = true;
+        // The last of these waits for 17 minutes, and then for its server.
+        let servers =
+            (0..2000).map(|number| (format!("server{number}"), resource(SERVER, json!({}))));
+        world.script("cloud create", 20, 1, Effect::Fail(FaultKind::Throttled));
+        user.deploy(&file(servers)).await.is_done();
+        assert_eq!(user.things().len(), 2000);
+    });
+}

@@ -10,7 +10,7 @@ use stackdrop_model::status::StackState;
 
 use crate::advance::Moved;
 use crate::head::{Draft, MOST_LISTED, Run};
-use crate::ports::{Message, StepId};
+use crate::ports::StepId;
 use crate::step::{Failure, StepItem};
 use crate::table::{Versioned, pass_partition};
 use crate::{Engine, Result};
@@ -104,13 +104,7 @@ impl Engine {
                     .all(|&(earlier, milestone)| items[earlier].value.has_reached(milestone));
                 may_start && items[number].value.is_overdue(now)
             });
-            self.ports
-                .queue
-                .send(
-                    overdue.map(|number| Message::Step(step_id(number))).collect(),
-                    Duration::ZERO,
-                )
-                .await?;
+            self.wake(&stack, &run.pass, &pass, overdue.collect()).await?;
             return Ok(Moved::No);
         }
 

@@ -60,6 +60,9 @@ pub struct StepItem {
     pub wake_at: Option<Timestamp>,
     /// When the calls that it has reserved under the rate limit may be made.
     pub turn_at: Option<Timestamp>,
+    /// How long it has waited for turns. That counts against none of its bounds.
+    #[serde(default)]
+    pub queued_seconds: u64,
     /// In the order of the step's tasks.
     pub tasks: Vec<Progress>,
 }

@@ -23,6 +23,8 @@ pub(super) struct Context<'a> {
     pub schema: &'a Schema,
     pub region: &'a str,
     pub started_at: Timestamp,
+    /// Its start, put back by the time that it has spent waiting under the rate limit.
+    pub working_since: Timestamp,
     pub slack_seconds: u32,
     /// From then on, no read shows what the stack deleted before this step.
     pub deletes_settled_at: Timestamp,
@@ -89,7 +91,7 @@ impl Job<'_> {
 
     /// Waits for the cloud, which usually takes `usual_seconds`, up to a bound.
     pub fn poll(&mut self, reason: &str, usual_seconds: u32, now: Timestamp) -> Next {
-        let elapsed = waiting::between(self.context.started_at, now);
+        let elapsed = waiting::between(self.context.working_since, now);
         let patience = match &self.task.goal {
             Goal::Present(target) => target.handling.patience_minutes,
             _ => None,
@@ -104,7 +106,7 @@ impl Job<'_> {
         self.progress.waiting_for = Some(shorten(reason, 200));
         let last_call = self.progress.accepted.map(|(at, _)| at).unwrap_or_default();
         Next::Wait(waiting::next_poll(
-            waiting::between(last_call.max(self.context.started_at), now),
+            waiting::between(last_call.max(self.context.working_since), now),
             usual_seconds,
             self.context.slack_seconds,
         ))

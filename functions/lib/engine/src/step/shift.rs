@@ -16,7 +16,7 @@ use super::job::{Context, Job, Next};
 use super::{EARLINESS, LEASE, WORKING_TIME, waiting};
 use crate::cloud::{Fault, Scope};
 use crate::head::Head;
-use crate::ports::{Key, StepId, Write};
+use crate::ports::{Key, LONGEST_DELAY, StepId, Write};
 use crate::table::{Versioned, decode};
 use crate::{Engine, Result};
 
@@ -42,12 +42,14 @@ impl<'a> Shift<'a> {
         now: Timestamp,
     ) -> Result<Self> {
         let step = &pass.steps[id.number];
+        let started_at = item.value.started_at.unwrap_or(now);
         let context = Context {
             stack: &id.stack,
             pass,
             schema: engine.schema(&step.kind)?,
             region: &step.region,
-            started_at: item.value.started_at.unwrap_or(now),
+            started_at,
+            working_since: started_at + Duration::from_secs(item.value.queued_seconds),
             slack_seconds: step.slack_seconds,
             deletes_settled_at: Timestamp::default(),
             hurried: false,
@@ -231,14 +233,23 @@ impl<'a> Shift<'a> {
         let turn = match self.item.turn_at.take() {
             Some(turn) => turn,
             None => {
-                self.engine
-                    .reserve(self.context.schema, &self.step.region, first.verb(), batches.len())
-                    .await?
+                let (schema, region) = (self.context.schema, &self.step.region);
+                let turn = self.engine.reserve(schema, region, first.verb(), batches.len()).await?;
+                self.excuse(waiting::between(self.engine.now(), turn));
+                turn
             }
         };
         let wait = waiting::between(self.engine.now(), turn);
         self.item.turn_at = (wait > EARLINESS).then_some(turn);
-        Ok(self.item.turn_at.map(|_| wait))
+        Ok(self.item.turn_at.map(|_| wait.min(LONGEST_DELAY)))
+    }
+
+    /// A wait for our own turn is not the cloud's slowness, and must not use up our patience.
+    fn excuse(&mut self, wait: Duration) {
+        self.item.queued_seconds += wait.as_secs();
+        for (since, _) in self.jobs.iter_mut().filter_map(|job| job.progress.faults.as_mut()) {
+            *since += wait;
+        }
     }
 
     async fn call(&mut self, batches: Vec<Batch>) -> Result<()> {
