@@ -104,17 +104,6 @@ fn what_has_our_name_but_not_our_tag_is_never_adopted() {
     scene.assert_looks_like(&before);
 }
 
-#[test]
-fn a_host_that_dies_at_launch_gives_the_scaling_activitys_reason() {
-    let scene = Scene::new("dies-at-launch");
-    let unshared = scene.aws("kms", "CreateKey", json!({}))["KeyMetadata"]["Arn"].clone();
-    let answer = scene.upload(&scene.with(json!({"rootVolume": {"kmsKeyARN": unshared}})));
-    answer
-        .ends(Failed, StackState::RolledBack)
-        .says("an instance failed to launch: Client.InvalidKMSKey.InvalidState");
-    scene.assert_nothing_is_left();
-}
-
 fn mixed_update(scene: &Scene) -> [String; 2] {
     let bastion =
         |block: &str, key: Value| json!({"allowedSSHCIDRBlocks": [block], "rootVolume": key});

@@ -77,6 +77,8 @@ fn risky_access_waits_and_says_why() {
         (scene.manifest("s3/BucketPublicAccessBlock", "b", json!({"bucketRef": bucket, "blockPublicAcls": false})), "lets its bucket be public"),
         (scene.manifest("iam/InstanceProfile", "risky", json!({"role": "theirs"})), "passes theirs, which the stack did not make"),
         (scene.manifest("iam/RolePolicy", "p", json!({"role": "theirs", "policy": allowing("s3:GetObject", "*")})), "edits theirs"),
+        (scene.manifest("iam/RolePolicyAttachment", "a", json!({"roleRef": role, "policyArn": "arn:aws:iam::123456789012:policy/risky"})), "policy/risky, which the stack did not make"),
+        (scene.manifest("ec2/Instance", "i", json!({"launchTemplate": {"name": "theirs"}})), "passes any role of theirs"),
         (scene.role("taken").external("theirs"), "is taken over or edited"),
     ];
     for (manifest, reason) in &cases {

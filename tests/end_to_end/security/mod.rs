@@ -3,5 +3,6 @@
 mod guards;
 pub mod policies;
 mod restoring;
+mod seldom;
 mod teams;
 mod upgrades;

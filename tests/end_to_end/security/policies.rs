@@ -26,7 +26,7 @@ const RENAMED: [(&str, &str); 12] = [
     ("TransactWriteItems", "PutItem"),
 ];
 /// Nothing calls these. AWS asks for them when it acts for one of our calls.
-const IMPLIED: [&str; 15] = [
+const IMPLIED: [&str; 16] = [
     "cognito-idp:DescribeUserPoolClient",
     "ec2:DescribeAccountAttributes",
     "ec2:GetSecurityGroupsForVpc",
@@ -41,22 +41,8 @@ const IMPLIED: [&str; 15] = [
     "s3:DeleteObjectVersion",
     "s3:PutBucketObjectLockConfiguration",
     "s3:TagResource",
-    "sts:AssumeRole",
-];
-/// The kinds call these only in cases that the samples do not reach.
-const RARE: &[&str] = &[
-    "autoscaling:CancelInstanceRefresh",
-    "autoscaling:DeleteTags",
-    "autoscaling:DescribeScalingActivities",
-    "ec2:AssociateIamInstanceProfile",
-    "ec2:CreateSnapshot",
-    "ec2:DescribeInstanceTypes",
-    "ec2:DescribeSnapshots",
-    "ec2:DisassociateIamInstanceProfile",
-    "resource-groups:UpdateGroupQuery",
-    "secretsmanager:GetRandomPassword",
     "secretsmanager:TagResource",
-    "secretsmanager:UntagResource",
+    "sts:AssumeRole",
 ];
 const CHANGING: [&str; 3] = ["ChangeAccessPolicy", "ChangeComputePolicy", "ChangeDataPolicy"];
 
@@ -118,14 +104,13 @@ fn the_policies_allow_the_calls_of_every_kinds_life_and_no_other_action() {
     scene.deploy(&scene.with(json!({"tags": {"a": "b"}, "dataVolume": {"volumeType": "gp3"}})));
     scene.destroy();
     drop(scene);
+    in_parallel(super::seldom::CASES, |case| case());
     in_parallel(&crate::conformance::LIVES, |life| *LazyLock::force(life));
     let called = assert_calls_are_allowed(Cloud::shared());
     let policies = [&CHANGING[..], &["ReadCloudPolicy"]].concat();
     let mut spare =
         BTreeSet::from_iter(policies.iter().flat_map(|policy| actions(statements(policy))));
-    spare.retain(|action| {
-        !called.contains(action) && !IMPLIED.iter().chain(RARE).any(|known| known == action)
-    });
+    spare.retain(|action| !called.contains(action) && !IMPLIED.contains(&action.as_str()));
     assert_eq!(spare, BTreeSet::new());
     for policy in policies {
         assert!(
