@@ -14,11 +14,12 @@ use crate::harness::*;
 const SERVICE: &str = include_str!("../../events/examples/management-service.yaml");
 
 /// How the lines start that are shown and not run, and why.
-const NOT_RUN: [(&str, &str); 4] = [
+const NOT_RUN: [(&str, &str); 5] = [
     ("aws ", "AWS's own tool; the events that it sends are loaded by the handlers' tests"),
     ("cargo ", "it would build again what is under test; `demo` has a test of its own"),
     ("cd prod && terraform ", "the export tests hand a stack over to Terraform"),
     ("kubectl ", "it needs a cluster"),
+    ("sam ", "`tests/packaging` runs it, with a release build"),
 ];
 
 const SHELL: &str = r#"set -o pipefail
