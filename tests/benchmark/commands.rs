@@ -7,7 +7,7 @@ use std::time::Instant;
 use serde_json::json;
 
 use crate::harness::*;
-use crate::measure::{time, typical};
+use crate::measure::{Process, heading, ours, time, typical};
 
 pub fn in_each_format() {
     let scene = Scene::at_home("timed");
@@ -87,6 +87,22 @@ pub fn on_growing_files() {
             .map(|(line, exit)| typical(&scene, line, exit))
             .map(|used| format!("{:.2} s, {:.0} MiB", used.seconds, used.peak));
         println!("| {shape} | {count} | {} |", cells.join(" | "));
+    }
+}
+
+/// The functions themselves at each size, each in a new installation so that its peak is its own.
+pub fn on_growing_stacks() {
+    heading();
+    for count in [50, 500, 5000] {
+        let cloud = Cloud::installed(&["--parameter", "DriftSchedule=rate(12 hours)"]);
+        let scene = Scene::alone(&cloud, "large");
+        let file = shaped(&scene, "regions", count);
+        ours(&scene, &format!("Create {count}"), None, || drop(scene.deploy(&file)));
+        ours(&scene, &format!("Check {count}"), None, || scene.assert_in_sync());
+        for line in ["status STACK", "list", "history STACK", "export --stack STACK --out out"] {
+            let Process { seconds, peak, .. } = typical(&scene, line, 0);
+            println!("| `{line}` | stackdrop | {seconds:.2} | | | | | {peak:.0} | | |");
+        }
     }
 }
 

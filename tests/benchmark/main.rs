@@ -22,7 +22,7 @@ fn main() {
         ("limits", commands::past_each_limit),
         ("start", commands::function_start),
         ("engine", engine::growing),
-        ("large", groups::growing),
+        ("large", commands::on_growing_stacks),
         ("idle", service::idle),
     ];
     let asked =

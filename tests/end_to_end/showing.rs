@@ -1,5 +1,6 @@
 //! What people and their tools are shown: progress, reports, Markdown and schemas.
 
+use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use serde_json::json;
@@ -82,7 +83,13 @@ fn ctrl_c_stops_the_watching_and_not_the_run() {
         String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap(),
         "The run goes on. To stop and undo it: stackdrop cancel 'interrupted'",
     );
+    let mut command = Command::new(env!("CARGO_BIN_EXE_stackdrop"));
+    scene.cloud.point(&mut command).args(["drift", "interrupted"]).stderr(Stdio::piped());
+    let mut behind = command.spawn().unwrap();
+    let mut lines = BufReader::new(behind.stderr.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().starts_with("An earlier run is under way")));
     scene.lift_faults();
+    assert!(behind.wait().unwrap().success());
     scene.status_when(|status| status.state == StackState::Ready);
     scene.destroy();
 }

@@ -37,7 +37,7 @@ pub fn stacks_at(path: &Path) -> Result<Vec<Vec<Source>>> {
     files.sort();
     let files = [whole, parts, files].concat();
     if files.is_empty() {
-        bail!("{} holds no stack file", path.display());
+        bail!("{} holds no stack file; one ends in .yaml, .yml or .json", path.display());
     }
     Ok(vec![files])
 }

@@ -52,7 +52,7 @@ impl Following<'_> {
         loop {
             let status: Status =
                 self.session.document(&self.stack.status_key()).await?.unwrap_or_default();
-            progress.show(&status);
+            progress.show(&status, self.request);
             if status.request(self.request).is_some_and(|request| {
                 !matches!(request.result, Outcome::Waiting | Outcome::Running)
             }) {

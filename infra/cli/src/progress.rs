@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use stackdrop_model::status::{ResourceState, Status};
+use stackdrop_model::status::{Outcome, ResourceState, Status};
 
-use crate::terminal::{Footer, Tone};
+use crate::terminal::{Footer, Tone, warn};
 
 const MOST_LIVE_ROWS: usize = 12;
 
@@ -17,6 +17,7 @@ pub struct Progress {
     seen: BTreeMap<Key, ResourceState>,
     /// When each id that is being worked on was first seen to be.
     busy_since: BTreeMap<String, Instant>,
+    has_told_of_queue: bool,
     footer: Footer,
 }
 
@@ -38,11 +39,19 @@ impl Progress {
             started: Instant::now(),
             seen: states(before),
             busy_since: BTreeMap::new(),
+            has_told_of_queue: false,
             footer: Footer::default(),
         }
     }
 
-    pub fn show(&mut self, status: &Status) {
+    pub fn show(&mut self, status: &Status, request: &str) {
+        let result = status.request(request).map(|request| request.result);
+        let is_behind = result == Some(Outcome::Waiting)
+            && status.requests.iter().any(|other| other.result == Outcome::Running);
+        if is_behind && !std::mem::replace(&mut self.has_told_of_queue, true) {
+            self.hide();
+            warn("An earlier run is under way. This request starts when that has ended.");
+        }
         let (now, elapsed) = (states(status), self.started.elapsed().as_secs());
         let removed = self.seen.keys().filter(|key| !now.contains_key(key)).map(|key| (key, None));
         let changed = now

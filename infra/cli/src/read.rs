@@ -83,10 +83,10 @@ pub async fn history(
                 .await?;
         return print(*format, &revisions, || render::history(&revisions));
     };
-    let revision: Revision = session
-        .document(&stack.history_key(number))
-        .await?
-        .with_context(|| format!("{stack} has no revision {number}"))?;
+    let revision: Revision =
+        session.document(&stack.history_key(number)).await?.with_context(|| {
+            format!("{stack} has no revision {number}; `stackdrop history` lists them")
+        })?;
     let source = revision
         .source
         .with_context(|| format!("revision {number} is a {}, and has no file", revision.trigger))?;

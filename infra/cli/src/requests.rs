@@ -104,7 +104,9 @@ pub async fn drift(
 pub async fn approve(session: &Session, stack: &StackName, hash: Option<&str>) -> Result<Exit> {
     let status = session.status(stack).await?;
     let Some(plan) = status.plan.as_ref().filter(|plan| !plan.waits_because.is_empty()) else {
-        bail!("no plan of {stack} waits for approval");
+        bail!(
+            "no plan of {stack} waits for approval; `stackdrop status '{stack}'` shows its requests"
+        );
     };
     if hash.is_some_and(|hash| hash != plan.hash) {
         bail!(

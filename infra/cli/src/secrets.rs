@@ -14,7 +14,7 @@ use stackdrop_model::StackName;
 use crate::Exit;
 use crate::local_files::read;
 use crate::session::Session;
-use crate::terminal::say;
+use crate::terminal::{say, say_exactly};
 
 pub async fn put(session: &Session, stack: &StackName, name: &str, file: &Path) -> Result<Exit> {
     if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "/_+=.@-".contains(c))
@@ -35,7 +35,7 @@ pub async fn put(session: &Session, stack: &StackName, name: &str, file: &Path) 
 pub fn from_file(path: &Path) -> Result<String> {
     let bytes = read(path)?;
     let text = stackdrop_formats::decode(&bytes)
-        .map_err(|_| anyhow!("{} is not UTF-8 text", path.display()))?;
+        .map_err(|_| anyhow!("{} is not UTF-8 text; save it as UTF-8", path.display()))?;
     Ok(text.trim_end_matches(['\r', '\n']).to_owned())
 }
 
@@ -53,7 +53,7 @@ pub async fn reveal(session: &Session, stack: &StackName, name: &str) -> Result<
         );
     };
     let value = AwsCloud::new(&session.config, session.installation.home()).reveal(secret).await?;
-    say(value.replace("\r\n", "\n").trim_end_matches('\n'));
+    say_exactly(value.replace("\r\n", "\n").trim_end_matches('\n'));
     Ok(Exit::Success)
 }
 
@@ -73,7 +73,7 @@ pub async fn store(
     kms_key: Option<&str>,
 ) -> Result<()> {
     if value.is_empty() {
-        bail!("the value for {name} is empty");
+        bail!("the value for {name} is empty; give it in a file, or on standard input");
     }
     let client =
         Client::new(&session.config.to_builder().region(Region::new(region.to_owned())).build());

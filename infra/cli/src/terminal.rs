@@ -18,6 +18,11 @@ pub fn say(text: impl Display) {
     drop(writeln!(stdout(), "{}", harmless(text)));
 }
 
+/// A value that a program may be reading, which must then get it exactly.
+pub fn say_exactly(text: &str) {
+    if stdout().is_terminal() { say(text) } else { drop(writeln!(stdout(), "{text}")) }
+}
+
 /// Progress or a problem, on standard error.
 pub fn warn(text: impl Display) {
     drop(writeln!(stderr(), "{}", harmless(text)));

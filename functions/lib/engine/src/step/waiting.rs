@@ -19,6 +19,7 @@ pub(super) fn next_poll(elapsed: Duration, usual_seconds: u32, slack_seconds: u3
     let could_matter = (usual + Duration::from_secs(slack_seconds.into())).mul_f64(0.65);
     // The cloud may be far quicker than usual, so no wait is long beside the time already spent.
     let sparse = (elapsed * 2)
+        .min((usual / 6).max(25 * SECOND))
         .min(usual.saturating_sub(elapsed).max(elapsed / 2))
         .min(could_matter.saturating_sub(elapsed));
     Duration::from_secs(sparse.max(elapsed / 30).as_secs()).clamp(SECOND, 60 * SECOND)
