@@ -9,7 +9,8 @@ use stackdrop_model::{ResourceId, StackName};
 
 use tracing::Instrument;
 
-use crate::head::{Draft, Intent, Request};
+use crate::draft::Draft;
+use crate::head::{Intent, Request};
 use crate::ports::Message;
 use crate::{Engine, Error, Result};
 

@@ -10,7 +10,8 @@ use stackdrop_model::value::{resolve_fields, text, to_json};
 use stackdrop_model::{ResourceId, Sighting, StackName, Verb, diff};
 
 use crate::advance::Moved;
-use crate::head::{Announcement, Draft, Head, Intent, MOST_LISTED, Request};
+use crate::draft::Draft;
+use crate::head::{Announcement, Head, Intent, MOST_LISTED, Request};
 use crate::ports::{Event, Key, Write};
 use crate::table::STACKS;
 use crate::{Engine, Error, Result};

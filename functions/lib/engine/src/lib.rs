@@ -13,6 +13,7 @@ mod advance;
 mod blobs;
 pub mod cloud;
 pub mod dossier;
+mod draft;
 mod drift;
 mod export;
 pub mod head;

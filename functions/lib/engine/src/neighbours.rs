@@ -7,7 +7,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use stackdrop_model::plan::{Plan, Records};
 use stackdrop_model::{Diagnostic, Record, RecordKey, StackName};
 
-use crate::head::{Draft, Head};
+use crate::draft::Draft;
+use crate::head::Head;
 use crate::ports::{Key, Write};
 use crate::reader::{Neighbours, Offer};
 use crate::table::{ADOPTIONS, GUESTS, STACKS};
@@ -81,14 +82,10 @@ impl Engine {
     fn is_guest(&self, plan: &Plan, records: &Records) -> bool {
         let deployment = &plan.deployment;
         let is_child = |kind: &str| self.schema(kind).is_ok_and(|schema| schema.parent.is_some());
-        let declares_children = !deployment.blueprint.graph.objects.is_empty()
-            && deployment
-                .blueprint
-                .graph
-                .resources
-                .values()
-                .any(|resource| is_child(&resource.kind));
-        let names_a_parent = deployment.blueprint.graph.resources.values().any(|resource| {
+        let graph = &deployment.blueprint.graph;
+        let declares_children = !graph.objects.is_empty()
+            && graph.resources.values().any(|resource| is_child(&resource.kind));
+        let names_a_parent = graph.resources.values().any(|resource| {
             let parent = self
                 .schema(&resource.kind)
                 .ok()

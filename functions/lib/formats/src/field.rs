@@ -25,6 +25,7 @@ impl Report {
     pub fn into_fields(self) -> Vec<String> {
         self.fields.and_then(|fields| fields.into_inner().ok()).unwrap_or_default()
     }
+
     fn errors(&self) -> MutexGuard<'_, Vec<Diagnostic>> {
         self.errors.lock().unwrap_or_else(PoisonError::into_inner)
     }

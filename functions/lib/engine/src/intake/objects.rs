@@ -5,7 +5,8 @@ use stackdrop_model::StackName;
 use stackdrop_model::graph::Source;
 use stackdrop_model::status::{Outcome, RequestKind};
 
-use crate::head::{Draft, Intent, Request};
+use crate::draft::Draft;
+use crate::head::{Intent, Request};
 use crate::ports::{Key, ObjectInfo, Write};
 use crate::reader::oversize;
 use crate::table::companion_partition;

@@ -10,7 +10,8 @@ use stackdrop_model::status::{Outcome, RequestKind, StackState};
 use stackdrop_model::value::to_fields;
 use stackdrop_model::{ResourceId, StackName};
 
-use crate::head::{Data, Draft, Head, Intent, Request};
+use crate::draft::Draft;
+use crate::head::{Data, Head, Intent, Request};
 use crate::ports::Event;
 use crate::{Engine, Result, until_written};
 

@@ -9,7 +9,8 @@ use stackdrop_model::record::SETTLING;
 use stackdrop_model::status::StackState;
 
 use crate::advance::Moved;
-use crate::head::{Draft, MOST_LISTED, Run};
+use crate::draft::Draft;
+use crate::head::{MOST_LISTED, Run};
 use crate::ports::StepId;
 use crate::step::{Failure, StepItem};
 use crate::table::{Versioned, pass_partition};

@@ -12,7 +12,8 @@ use stackdrop_model::status::{Drift, Outcome, Revision, StackState};
 use stackdrop_model::{ResourceId, RunId, Settings};
 
 use crate::blobs::blob_key;
-use crate::head::{Announcement, Draft, Intent, Run, Watch};
+use crate::draft::Draft;
+use crate::head::{Announcement, Intent, Run, Watch};
 use crate::ports::{Key, Write};
 use crate::{Engine, Error, Result};
 

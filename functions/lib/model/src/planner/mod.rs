@@ -6,6 +6,7 @@ mod clashes;
 mod inherited;
 mod matching;
 mod removals;
+mod renames;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -68,7 +69,7 @@ impl Planner<'_> {
 
     /// The record that each of the target's ids has now.
     pub fn bindings(&self, target: &Blueprint) -> Result<Bindings, String> {
-        matching::inherited_bindings(self, target)
+        renames::inherited_bindings(self, target)
     }
 
     /// The key of the record that a run gives to a resource.
