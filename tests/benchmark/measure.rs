@@ -181,7 +181,9 @@ pub fn report(scene: &Scene, name: &str) {
 /// Exports a file over what the scene's Terraform folder holds.
 pub fn export(scene: &Scene, file: &str) -> std::path::PathBuf {
     let folder = scene.folder.path().join("terraform");
-    std::fs::remove_file(folder.join("main.tf")).ok();
+    for name in ["main.tf", "outputs.tf"] {
+        std::fs::remove_file(folder.join(name)).ok();
+    }
     scene.write("stack.yaml", file);
     scene.cli("export stack.yaml --stack STACK --out terraform").exits(0);
     folder

@@ -92,7 +92,8 @@ fn one_command_goes_back_to_the_first_revision() {
         "+ create bastion ",
     );
     assert_contains(scene.cli("rollback STACK --to 7").exits(1).stderr, "there is no revision 7");
-    scene.cli("rollback STACK --to 1 --reason regression").exits(0);
+    let status = scene.cli("rollback STACK --to 1 --reason regression --json").exits(0).json();
+    assert_eq!(status["requests"][0]["reason"], "regression");
     scene.assert_looks_like(&first);
 
     let history = scene.cli("history STACK --json").exits(0).json();

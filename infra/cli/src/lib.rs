@@ -106,8 +106,8 @@ async fn run(command: Command) -> Result<Exit> {
         Command::Rollback { target, to, plan: true, format } => {
             plan::plan_rollback(&session().await?, &target.stack, to, format).await
         }
-        Command::Rollback { target, to, .. } => {
-            requests::rollback(&session().await?, &target, to).await
+        Command::Rollback { target, to, plan: false, format } => {
+            requests::rollback(&session().await?, &target, to, format).await
         }
         Command::Drift { target, repair, format } => {
             requests::drift(&session().await?, &target, repair, format).await

@@ -60,10 +60,16 @@ pub async fn retry(
     send(session, Command::Retry, target, detail, Consent::Ordinary { yes }).await.map(summarise)
 }
 
-pub async fn rollback(session: &Session, target: &Target, to: Option<u32>) -> Result<Exit> {
-    send(session, Command::Rollback, target, Detail { to, ..Detail::default() }, ASK)
-        .await
-        .map(summarise)
+pub async fn rollback(
+    session: &Session,
+    target: &Target,
+    to: Option<u32>,
+    format: Format,
+) -> Result<Exit> {
+    match send(session, Command::Rollback, target, Detail { to, ..Detail::default() }, ASK).await? {
+        Some(status) if format.json => say_json(&status).map(|()| Exit::Success),
+        status => Ok(summarise(status)),
+    }
 }
 
 /// Destroys or forgets.

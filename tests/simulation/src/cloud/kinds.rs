@@ -27,6 +27,7 @@ pub fn catalog() -> Catalog {
         },
         Schema {
             tagged: false,
+            parent: Some("network"),
             replaces: &["network", "port", "peer"],
             batch_by: &["network"],
             ..Schema::new(RULE, Identity::Child)

@@ -2,11 +2,11 @@
 
 use stackdrop_model::pass::{Goal, Phase, Target};
 use stackdrop_model::plan::Records;
-use stackdrop_model::value::resolve_fields;
+use stackdrop_model::value::{references, resolve_fields};
 use stackdrop_model::{Identity, Observed, ResourceId, Timestamp};
 
 use super::item::TaskState;
-use super::job::{Job, Next};
+use super::job::{Context, Job, Next};
 
 impl Job<'_> {
     /// Resolves the target, and ends a task that needs no call at all.
@@ -48,6 +48,8 @@ impl Job<'_> {
             "a resource that it refers to does not exist; retry to plan again".to_owned()
         });
         let declared = declared.and_then(|fields| self.context.schema.canonical(fields));
+        self.has_empty_parent =
+            self.progress == Default::default() && self.is_in_new_parent(target, records);
         let untouched = self.record.as_ref().filter(|record| {
             pass.phase == Phase::Undo
                 && !target.may_create
@@ -72,15 +74,26 @@ impl Job<'_> {
         }
     }
 
-    /// A first create that is found again by its tag has nothing to look for beforehand.
+    fn is_in_new_parent(&self, target: &Target, records: &Records) -> bool {
+        let Context { schema, pass, .. } = self.context;
+        let field = schema.parent.and_then(|field| target.fields.get(field));
+        let parent =
+            field.and_then(|field| records.get(target.inputs.get(references(field).first()?)?));
+        pass.phase == Phase::Forward
+            && !schema.resets
+            && parent
+                .is_some_and(|parent| parent.made_by.as_ref() == Some(&pass.run) && !parent.adopted)
+    }
+
+    /// A first create has nothing to look for if it is found again by its tag, or its parent is new.
     pub fn needs_read(&self) -> bool {
         let by_tag = matches!(self.context.schema.identity, Identity::Tag | Identity::Token);
-        self.record
-            .as_ref()
-            .is_some_and(|record| !by_tag || record.may_exist() || self.progress.doubted)
+        let is_clear = (by_tag || self.has_empty_parent) && !self.progress.doubted;
+        self.record.as_ref().is_some_and(|record| !is_clear || record.may_exist())
     }
 
     pub fn decide(&mut self, found: Vec<Observed>, now: Timestamp) -> Next {
+        self.has_empty_parent = false;
         let Some(mut record) = self.record.take() else { return self.end(TaskState::Done) };
         let next = match &self.task.goal {
             Goal::Present(target) => {

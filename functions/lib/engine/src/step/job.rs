@@ -59,6 +59,8 @@ pub(super) struct Job<'a> {
     pub declared: Fields,
     /// The token for a resource that this pass makes.
     pub fresh_token: String,
+    /// It goes inside something that this run has made, and nothing has been tried yet.
+    pub has_empty_parent: bool,
 }
 
 impl Job<'_> {
@@ -139,7 +141,7 @@ impl Job<'_> {
         }
         tracing::info!(resource = %self.task.id, %fault, "will try again");
         self.progress.waiting_for = Some(shorten(&fault.to_string(), 200));
-        Next::Wait(waiting::backoff(fault.kind, count))
+        Next::Wait(waiting::backoff(fault.kind, count, self.context.slack_seconds))
     }
 
     /// Gives up on a create whose result is unknown, leaving a ghost to look for it later.

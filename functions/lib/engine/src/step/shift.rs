@@ -178,6 +178,7 @@ impl<'a> Shift<'a> {
                 record: stored.clone(),
                 stored,
                 ghost: None,
+                has_empty_parent: false,
                 declared: Default::default(),
                 fresh_token: fingerprint(
                     &(&self.engine.ports.installation, stack, &self.id.pass, &task.key),

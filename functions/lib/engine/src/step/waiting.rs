@@ -30,9 +30,11 @@ pub(super) fn longest_wait(usual_seconds: u32) -> Duration {
     Duration::from_secs(u64::from(usual_seconds * 6).max(900))
 }
 
-pub(super) fn backoff(kind: FaultKind, faults: u32) -> Duration {
+/// A step with time to spare does not spend calls on being early.
+pub(super) fn backoff(kind: FaultKind, faults: u32, slack_seconds: u32) -> Duration {
     let longest = if kind == FaultKind::NotYet { 8 } else { 20 };
-    Duration::from_secs((1 << faults.saturating_sub(1).min(5)).min(longest))
+    let doubling: u32 = 1 << faults.saturating_sub(1).min(5);
+    Duration::from_secs(doubling.max(slack_seconds / 20).min(longest).into())
 }
 
 /// How long a fault may last before the task fails.
