@@ -150,15 +150,20 @@ fn a_request_whose_planning_keeps_dying_is_rejected_and_the_next_goes_on() {
 
 #[test]
 fn the_sweep_alone_finishes_a_run_whose_messages_are_lost() {
-    scenario(async |world, user| {
-        world.state().faults.lost_message = 0.6;
-        user.deploy(&service()).await.is_done();
-        world.stop_faults();
-        // A stray message for a stack that does not exist starts nothing.
-        world.post(Work::Message(Message::Advance { stack: "other".into() }), Duration::ZERO);
-        world.come_to_rest().await;
-        assert_eq!(User::new(world, "other").status().requests, []);
-    });
+    for seed in 0..30 {
+        let outcome = simulate(seed, async |world| {
+            world.state().faults.lost_message = 0.6;
+            // A sweep needs two messages to get through, so one in six does, and an hour may not do.
+            let patient = service().set(Settings { timeout_minutes: 240, ..Settings::default() });
+            User::new(world, "stack").deploy(&patient).await.is_done();
+            world.stop_faults();
+            // A stray message for a stack that does not exist starts nothing.
+            world.post(Work::Message(Message::Advance { stack: "other".into() }), Duration::ZERO);
+            world.come_to_rest().await;
+            assert_eq!(User::new(world, "other").status().requests, []);
+        });
+        assert_eq!(outcome, Ok(()));
+    }
 }
 
 #[test]
