@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 
 from . import alibaba, cloud, faults, meter, weather
+from .mends.database_passwords import password_of
 from .ministack_process import Ministack
 from .wire import AwsError, Request, Response
 
@@ -43,6 +44,8 @@ def answer(request: Request, ministack: Ministack) -> Response:
             return Response.of_json(alibaba.requests_seen(given["region"]))
         case "passwords":
             return Response.of_json(alibaba.passwords_given(given["cluster"]))
+        case "database-password":
+            return Response.of_json(password_of(given["region"], given["identifier"]))
         case "log":
             return Response.of_json(ministack.log.read_text(errors="replace"))
         case verb:

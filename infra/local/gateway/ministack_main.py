@@ -7,6 +7,8 @@ from typing import Any
 from ministack.app import main
 from ministack.services import eventbridge, lambda_svc
 
+from . import ministack_mends
+
 # It has no alarms that go off, so anyone may send the events that AWS's own services would.
 eventbridge._put_events.__defaults__ = (True,)  # allow_aws_source
 
@@ -24,4 +26,5 @@ def timed(function: Any, config: Any, *rest: Any) -> Any:
 
 lambda_svc._execute_function_dispatch = timed
 
+ministack_mends.install()
 main()

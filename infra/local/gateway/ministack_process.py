@@ -42,6 +42,7 @@ class Ministack:
             "S3_DATA_DIR": str(scratch / "s3"),
             "STATE_DIR": str(scratch / "state"),
             "TMPDIR": str(scratch),
+            "PYTHONPATH": str(Path(__file__).parent.parent),
             # The functions inherit these.
             "AWS_ENDPOINT_URL": gateway,
             "ALIBABA_CLOUD_ENDPOINT_URL": gateway,
@@ -49,7 +50,7 @@ class Ministack:
         }
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [python, "-P", Path(__file__).with_name("ministack_main.py")],
+                [python, "-P", "-m", f"{__package__}.ministack_main"],
                 env=os.environ | settings,
                 cwd=scratch,
                 stdin=subprocess.DEVNULL,
