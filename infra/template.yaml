@@ -141,6 +141,27 @@ Resources:
             Resource: [!Sub "${Bucket.Arn}/approvals/*", !Sub "${Bucket.Arn}/stacks/*"]
             Condition:
               ArnLike: {aws:PrincipalArn: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/stackdrop-*Function*"}
+          # An installation in another region does not know this bucket's name, so its step function's
+          # policies and its boundary cannot leave the bucket out. These two statements do.
+          - Sid: FunctionsDoNotReconfigure
+            Effect: Deny
+            Principal: "*"
+            NotAction: [s3:Get*, s3:List*]
+            Resource: !GetAtt Bucket.Arn
+            Condition:
+              ArnLike: {aws:PrincipalArn: !Sub "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/stackdrop-*Function*"}
+          - Sid: StacksRolesOnlyReadConfigs
+            Effect: Deny
+            Principal: "*"
+            Action: s3:*
+            Resource:
+              - !GetAtt Bucket.Arn
+              - !Sub ${Bucket.Arn}/approvals/*
+              - !Sub ${Bucket.Arn}/exports/*
+              - !Sub ${Bucket.Arn}/revisions/*
+              - !Sub ${Bucket.Arn}/stacks/*
+              - !Sub ${Bucket.Arn}/status/*
+            Condition: {"Null": {"aws:PrincipalTag/stackdrop:stack": "false"}}
 
   Table:
     Type: AWS::DynamoDB::Table
@@ -168,6 +189,12 @@ Resources:
       MessageRetentionPeriod: 1209600
       VisibilityTimeout: 120
       SqsManagedSseEnabled: true
+      # These two queues refer to this one, so they have fixed names, and are not referred to here.
+      RedriveAllowPolicy:
+        redrivePermission: byQueue
+        sourceQueueArns:
+          - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:stackdrop-IntakeQueue
+          - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:stackdrop-StepQueue
 
   DeadLetterQueuePolicy:
     Type: AWS::SQS::QueuePolicy
@@ -180,7 +207,10 @@ Resources:
             Principal: {Service: events.amazonaws.com}
             Action: sqs:SendMessage
             Resource: !GetAtt DeadLetterQueue.Arn
-            Condition: {ArnLike: {aws:SourceArn: !Sub "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/*"}}
+            # The rules that SAM makes of the rollback function's events.
+            Condition:
+              ArnEquals:
+                aws:SourceArn: [!GetAtt RollbackFunctionAlarms.Arn, !GetAtt RollbackFunctionRequests.Arn]
 
   # A visibility timeout is how long a killed function's work waits, so each is kept near its
   # function's timeout. The step queue's also outlasts a step's lease.
@@ -189,8 +219,10 @@ Resources:
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
+      QueueName: stackdrop-IntakeQueue
       VisibilityTimeout: 100
       SqsManagedSseEnabled: true
+      RedriveAllowPolicy: {redrivePermission: denyAll}
       RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn, maxReceiveCount: 5}
 
   IntakeQueuePolicy:
@@ -213,8 +245,10 @@ Resources:
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
+      QueueName: stackdrop-StepQueue
       VisibilityTimeout: 45
       SqsManagedSseEnabled: true
+      RedriveAllowPolicy: {redrivePermission: denyAll}
       RedrivePolicy: {deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn, maxReceiveCount: 5}
 
   Bus:
@@ -263,6 +297,7 @@ Resources:
 
   # The two functions that read queues also write to them, in chains longer than the 16 invocations
   # at which Lambda's recursion detection would stop them. Every wait has a bound of its own.
+  # SAM lets a function with an SQS event read every queue, so each is denied all but its own.
   IntakeFunction:
     Type: AWS::Serverless::Function
     Properties:
@@ -270,7 +305,13 @@ Resources:
       Timeout: 90
       RecursiveLoop: Allow
       LoggingConfig: {LogGroup: !Ref Logs}
-      Policies: [!Ref StatePolicy, !Ref ReadCloudPolicy]
+      Policies:
+        - !Ref StatePolicy
+        - !Ref ReadCloudPolicy
+        - Statement:
+            - Effect: Deny
+              Action: [sqs:DeleteMessage, sqs:ReceiveMessage]
+              NotResource: !GetAtt IntakeQueue.Arn
       Events:
         Queue:
           Type: SQS
@@ -292,6 +333,10 @@ Resources:
         - !Ref ChangeComputePolicy
         - !Ref ChangeDataPolicy
         - !Ref ChangeAccessPolicy
+        - Statement:
+            - Effect: Deny
+              Action: [sqs:DeleteMessage, sqs:ReceiveMessage]
+              NotResource: !GetAtt StepQueue.Arn
       Events:
         Queue:
           Type: SQS
@@ -392,6 +437,10 @@ Resources:
           - Effect: Allow
             Action: events:PutEvents
             Resource: !GetAtt Bus.Arn
+          # SAM lets every function write to every log group.
+          - Effect: Deny
+            Action: logs:*
+            NotResource: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:${Logs}*
 
   ReadCloudPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -435,6 +484,7 @@ Resources:
               - elasticloadbalancing:DescribeListeners
               - elasticloadbalancing:DescribeLoadBalancerAttributes
               - elasticloadbalancing:DescribeLoadBalancers
+              - elasticloadbalancing:DescribeRules
               - elasticloadbalancing:DescribeTags
               - elasticloadbalancing:DescribeTargetGroupAttributes
               - elasticloadbalancing:DescribeTargetGroups
@@ -469,10 +519,16 @@ Resources:
               - s3:GetBucketWebsite
               - s3:GetEncryptionConfiguration
               - s3:ListBucket
+              - s3:ListBucketVersions
               - sqs:GetQueueAttributes
               - sqs:GetQueueUrl
               - sqs:ListQueueTags
             Resource: "*"
+          # Whether a table is empty. No item is returned.
+          - Effect: Allow
+            Action: dynamodb:Scan
+            Resource: "*"
+            Condition: {StringEquals: {dynamodb:Select: COUNT}}
           - Effect: Allow
             Action: s3:GetObject
             Resource: !Sub arn:${AWS::Partition}:s3:::*/bootstrap/*
@@ -613,7 +669,7 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
-          # Everything but our own.
+          # Everything but an installation's own, in any region.
           - Effect: Allow
             Action:
               - dynamodb:CreateTable
@@ -643,10 +699,10 @@ Resources:
               - sqs:TagQueue
               - sqs:UntagQueue
             NotResource:
-              - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/stackdrop
+              - !Sub arn:${AWS::Partition}:dynamodb:*:${AWS::AccountId}:table/stackdrop
               - !Sub arn:${AWS::Partition}:s3:::${BucketName}
               - !Sub arn:${AWS::Partition}:s3:::stackdrop-code-*
-              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:stackdrop-*
+              - !Sub arn:${AWS::Partition}:sqs:*:${AWS::AccountId}:stackdrop-*
           - Effect: Allow
             Action:
               - kms:CreateAlias
@@ -677,12 +733,12 @@ Resources:
               - resource-groups:Tag
               - resource-groups:Untag
               - resource-groups:UpdateGroupQuery
-              - s3:ListBucketVersions
               - secretsmanager:GetRandomPassword
             Resource: "*"
           - Effect: Allow
             Action: [s3:DeleteObject, s3:DeleteObjectVersion, s3:PutObject]
             Resource: !Sub arn:${AWS::Partition}:s3:::*/bootstrap/*
+          # Stacks' secrets. The second slash leaves out stackdrop/alibaba.
           - Effect: Allow
             Action:
               - secretsmanager:CreateSecret
@@ -691,7 +747,8 @@ Resources:
               - secretsmanager:PutSecretValue
               - secretsmanager:TagResource
               - secretsmanager:UntagResource
-            Resource: !Sub arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:stackdrop/*
+              - secretsmanager:UpdateSecretVersionStage
+            Resource: !Sub arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:stackdrop/*/*
           # For manageMasterUserPassword.
           - Effect: Allow
             Action: [secretsmanager:CreateSecret, secretsmanager:TagResource]
@@ -794,20 +851,24 @@ Resources:
         Statement:
           # A boundary grants nothing: the role's own policies do.
           - Effect: Allow
-            Action: "*"
+            NotAction: iam:*
+            Resource: "*"
+          # With any other IAM action, it could make, or become, someone who has no boundary.
+          - Effect: Allow
+            Action: [iam:CreateServiceLinkedRole, iam:Generate*, iam:Get*, iam:List*, iam:PassRole, iam:Simulate*]
             Resource: "*"
           - Effect: Deny
             Action: "*"
             Resource:
-              - !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/stackdrop/*
-              - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/stackdrop
-              - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/stackdrop/*
-              - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/stackdrop
-              - !Sub arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/stackdrop*
+              - !Sub arn:${AWS::Partition}:cloudformation:*:${AWS::AccountId}:stack/stackdrop/*
+              - !Sub arn:${AWS::Partition}:dynamodb:*:${AWS::AccountId}:table/stackdrop
+              - !Sub arn:${AWS::Partition}:dynamodb:*:${AWS::AccountId}:table/stackdrop/*
+              - !Sub arn:${AWS::Partition}:events:*:${AWS::AccountId}:event-bus/stackdrop
+              - !Sub arn:${AWS::Partition}:events:*:${AWS::AccountId}:rule/stackdrop*
               - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/stackdrop-*
               - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/stackdrop-*
-              - !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:stackdrop-*
-              - !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:stackdrop-*
+              - !Sub arn:${AWS::Partition}:lambda:*:${AWS::AccountId}:function:stackdrop-*
+              - !Sub arn:${AWS::Partition}:logs:*:${AWS::AccountId}:log-group:stackdrop-*
               - !Sub arn:${AWS::Partition}:s3:::${BucketName}
               - !Sub arn:${AWS::Partition}:s3:::${BucketName}/approvals/*
               - !Sub arn:${AWS::Partition}:s3:::${BucketName}/exports/*
@@ -815,41 +876,22 @@ Resources:
               - !Sub arn:${AWS::Partition}:s3:::${BucketName}/stacks/*
               - !Sub arn:${AWS::Partition}:s3:::${BucketName}/status/*
               - !Sub arn:${AWS::Partition}:s3:::stackdrop-code-*
-              - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:stackdrop/alibaba-??????
-              - !Sub arn:${AWS::Partition}:sqs:${AWS::Region}:${AWS::AccountId}:stackdrop-*
+              - !Sub arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:stackdrop/alibaba-??????
+              - !Sub arn:${AWS::Partition}:sqs:*:${AWS::AccountId}:stackdrop-*
+          # Hosts read their configs from these.
           - Effect: Deny
-            Action: [s3:Delete*, s3:Put*]
-            Resource: !Sub arn:${AWS::Partition}:s3:::${BucketName}/*
+            NotAction: s3:GetObject
+            Resource:
+              - !Sub arn:${AWS::Partition}:s3:::${BucketName}/*
+              - !Sub arn:${AWS::Partition}:s3:::stackdrop-bootstrap-*
           - Effect: Deny
-            Action:
-              - secretsmanager:Create*
-              - secretsmanager:Delete*
-              - secretsmanager:Put*
-              - secretsmanager:Restore*
-              - secretsmanager:Rotate*
-              - secretsmanager:Update*
+            NotAction: [secretsmanager:BatchGet*, secretsmanager:Describe*, secretsmanager:Get*, secretsmanager:List*]
             Resource: !Sub arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:stackdrop/*
           - Effect: Deny
-            Action: [lambda:DeleteEventSourceMapping, lambda:UpdateEventSourceMapping]
+            Action: [lambda:CreateEventSourceMapping, lambda:DeleteEventSourceMapping, lambda:UpdateEventSourceMapping]
             Resource: "*"
             Condition:
               ArnLike: {lambda:FunctionArn: !Sub "arn:${AWS::Partition}:lambda:*:*:function:stackdrop-*"}
-          # Or it could make, or become, someone who has no boundary.
-          - Effect: Deny
-            Action:
-              - iam:Add*
-              - iam:Attach*
-              - iam:CreateAccessKey
-              - iam:CreateLoginProfile
-              - iam:CreatePolicyVersion
-              - iam:CreateRole
-              - iam:CreateUser
-              - iam:Delete*
-              - iam:Detach*
-              - iam:Put*
-              - iam:Set*
-              - iam:Update*
-            Resource: "*"
 
   UploadPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -874,13 +916,15 @@ Resources:
             Resource: !GetAtt Bus.Arn
             Condition:
               StringLike: {events:source: stackdrop.request*}
+          # Stacks' secrets. The second slash leaves out stackdrop/alibaba.
           - Effect: Allow
             Action:
               - secretsmanager:CreateSecret
               - secretsmanager:DescribeSecret
+              - secretsmanager:PutSecretValue
               - secretsmanager:RestoreSecret
               - secretsmanager:UpdateSecret
-            Resource: !Sub arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:stackdrop/*
+            Resource: !Sub arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:stackdrop/*/*
 
   ApprovePolicy:
     Type: AWS::IAM::ManagedPolicy

@@ -1,5 +1,6 @@
 //! What a security team is told in SECURITY.md.
 
+mod enforced;
 mod guards;
 pub mod policies;
 mod restoring;

@@ -54,11 +54,13 @@ fn statements(name: &str) -> &'static [Value] {
     TEMPLATE["Resources"][name]["Properties"]["PolicyDocument"]["Statement"].items()
 }
 
+/// Those that the statements allow.
 fn actions(statements: &[Value]) -> BTreeSet<String> {
     let unconditional = statements
         .iter()
         .map(|statement| statement.get("Fn::If").map_or(statement, |choice| &choice[1]));
     unconditional
+        .filter(|statement| statement["Effect"] == "Allow")
         .flat_map(|statement| list(&statement["Action"]))
         .map(|action| action.text().to_owned())
         .collect()
@@ -130,11 +132,11 @@ fn only_the_step_function_changes_the_cloud_and_it_cannot_change_stackdrop() {
         );
     }
     let is_read = |action: &String| {
-        action == "sts:AssumeRole"
+        ["dynamodb:Scan", "sts:AssumeRole"].contains(&action.as_str())
             || [":Describe", ":Get", ":List"].iter().any(|verb| action.contains(verb))
     };
     assert!(actions(statements("ReadCloudPolicy")).iter().all(is_read));
-    for statement in statements("StatePolicy") {
+    for statement in statements("StatePolicy").iter().filter(|each| each["Effect"] != "Deny") {
         let is_own = |resource: &Value| {
             ["Table", "Queue", "Bus", "${BucketName}"]
                 .iter()
@@ -165,7 +167,7 @@ fn only_the_step_function_changes_the_cloud_and_it_cannot_change_stackdrop() {
         ("dynamodb:DeleteTable", "table/stackdrop"),
         ("sqs:SetQueueAttributes", "}:stackdrop-*"),
     ];
-    let denied = &statements("BoundaryPolicy")[1];
+    let denied = &statements("BoundaryPolicy")[2];
     assert_eq!((&denied["Effect"], &denied["Action"]), (&json!("Deny"), &json!("*")));
     assert_contains(&denied["Resource"], "function:stackdrop-*");
     for (action, resource) in own {
@@ -193,8 +195,8 @@ fn each_prefix_has_its_own_writers() {
         ["UploadPolicy", "ApprovePolicy", "StatePolicy"].map(|policy| among(written(policy))),
         [&prefixes[..1], &prefixes[1..2], &prefixes[2..]]
     );
-    let [tls, state, uploads] = statements("BucketPolicy") else { panic!() };
-    for denial in [tls, state, uploads] {
+    let [tls, state, uploads, ..] = statements("BucketPolicy") else { panic!() };
+    for denial in statements("BucketPolicy") {
         assert_eq!(json!([denial["Effect"], denial["Principal"]]), json!(["Deny", "*"]));
     }
     assert_eq!(tls["Action"], "s3:*");
