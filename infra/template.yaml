@@ -745,8 +745,10 @@ Resources:
               - secretsmanager:DeleteSecret
               - secretsmanager:GetSecretValue
               - secretsmanager:PutSecretValue
+              - secretsmanager:RestoreSecret
               - secretsmanager:TagResource
               - secretsmanager:UntagResource
+              - secretsmanager:UpdateSecret
               - secretsmanager:UpdateSecretVersionStage
             Resource: !Sub arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:stackdrop/*/*
           # For manageMasterUserPassword.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use lambda_runtime::Error;
 use stackdrop_engine::Engine;
+use stackdrop_engine::ports::Message;
 
 use super::batch::each_message;
 use super::triggers::Trigger;
@@ -15,7 +16,7 @@ pub async fn handle(engine: &Arc<Engine>, event: SqsEvent) -> Result<SqsBatchRes
 
 async fn take(engine: Arc<Engine>, trigger: Trigger) -> Result<(), Error> {
     match trigger {
-        Trigger::Message(message) => engine.receive(&message).await?,
+        Trigger::Message(message @ Message::Advance { .. }) => engine.receive(&message).await?,
         Trigger::Arrivals(arrivals) => {
             for arrival in &arrivals {
                 engine.object_arrived(arrival).await?;

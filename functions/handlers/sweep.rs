@@ -37,7 +37,7 @@ async fn bury(engine: &Engine, trigger: Option<Trigger>) -> Result<(), Error> {
                 engine.bury_request(&id, &detail_type, &detail).await?;
             }
         }
-        Some(Trigger::Alarm(alarm)) => drop(engine.take_alarm(&alarm).await?),
+        Some(Trigger::Alarm(alarm)) => engine.bury_alarm(&alarm).await?,
         Some(Trigger::Arrivals(arrivals)) => {
             for arrival in &arrivals {
                 engine.bury_arrival(arrival).await?;

@@ -9,7 +9,7 @@ use serde_json::json;
 use stackdrop_aws::AwsCloud;
 use stackdrop_engine::cloud::{Cloud as _, FaultKind, Scope, Subject, Update};
 use stackdrop_formats::lookup::Home;
-use stackdrop_model::schema::covers;
+use stackdrop_model::schema::{Data, covers};
 use stackdrop_model::status::{Outcome::*, StackState};
 use stackdrop_model::{Identity, Record, ResourceId, Schema, diff};
 
@@ -213,7 +213,7 @@ fn conform(name: &str, sample: &str, kinds: &[&str]) {
     for schema in kinds
         .iter()
         .map(|kind| catalog.get(kind).unwrap())
-        .filter(|schema| !schema.holds_data && !schema.resets)
+        .filter(|schema| (schema.data != Data::Store || schema.data_if.is_some()) && !schema.resets)
     {
         let is_new = |record: &Record| made.get(&record.id).is_none_or(|old| old.key != record.key);
         assert!(

@@ -14,6 +14,7 @@ mod crossplane;
 mod destroying;
 mod drift;
 mod exporting;
+mod harm;
 mod harness;
 mod installing;
 mod lagging_cloud;

@@ -1,7 +1,7 @@
 //! `apply`: secrets to Secrets Manager, companions and the file to the bucket, then follow the run.
 
 use anyhow::{Result, anyhow};
-use stackdrop_engine::ports::Objects;
+use stackdrop_engine::ports::{Objects, Precondition};
 use stackdrop_engine::reader::companion_key;
 use stackdrop_model::StackName;
 use stackdrop_model::plan::Action;
@@ -29,26 +29,12 @@ pub async fn apply(
         return Ok(Exit::Failure);
     }
     session.announce(&stack);
-    for (name, value) in &file.secrets {
-        secrets::store(session, &session.installation.region, &stack.secret(name), value, None)
-            .await?;
+    let (new_version, mut has_new_secrets) = (uuid::Uuid::new_v4().to_string(), false);
+    for secret in secrets::given_with(session, &stack, &file)? {
+        has_new_secrets |= secret.store(session, Some(&new_version)).await?;
     }
     let key = before.source.as_deref().unwrap_or(file.default_key());
-
-    let attachments = parsed.attachments();
-    // A key file that is not here may be in Secrets Manager already. If not, the status says so.
-    for secret in attachments.secrets.iter().filter(|secret| file.beside(&secret.path).exists()) {
-        let value = secrets::from_file(&file.beside(&secret.path))?;
-        secrets::store(
-            session,
-            &secret.region,
-            &stack.secret(&secret.name),
-            &value,
-            Some(&secret.kms_key),
-        )
-        .await?;
-    }
-    for path in &attachments.companions {
+    for path in &file.attachments.companions {
         let (key, bytes) = (
             companion_key(key, path).map_err(|problem| anyhow!(problem))?,
             read(&file.beside(path))?,
@@ -57,7 +43,9 @@ pub async fn apply(
             session.upload(&key, bytes).await?;
         }
     }
-    let version = session.upload(key, file.bytes.clone()).await?;
+    let new_secrets = has_new_secrets.then_some(new_version.as_str());
+    let version =
+        session.bucket.write(key, file.bytes.clone(), Precondition::None, new_secrets).await?;
     let following = Following {
         session,
         stack: &stack,

@@ -3,6 +3,7 @@
 mod apply;
 mod arguments;
 mod demo;
+mod differences;
 mod export;
 mod folders;
 mod follow;

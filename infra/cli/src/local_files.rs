@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use stackdrop_engine::reader::{Companion, Companions, LARGEST_FILE, companion_key, oversize};
-use stackdrop_formats::local::{Extracted, Parsed};
+use stackdrop_formats::local::{Attachments, Extracted, Parsed};
 use stackdrop_model::graph::Source;
 use stackdrop_model::{Catalog, Diagnostic, StackName};
 
@@ -43,6 +43,7 @@ pub struct StackFile {
     pub bytes: Vec<u8>,
     /// The values that go to Secrets Manager, by their names among the stack's secrets.
     pub secrets: BTreeMap<String, String>,
+    pub attachments: Attachments,
     parts: Parts,
     /// Found while joining. The upload cannot be judged until they are put right.
     pub early_errors: Vec<Diagnostic>,
@@ -87,7 +88,8 @@ impl StackFile {
 
     pub fn new(parts: Parts, extracted: Extracted) -> (Self, Parsed) {
         let Extracted { bytes, parsed, values: secrets, errors: early_errors } = extracted;
-        (Self { bytes, secrets, parts, early_errors, key: None }, parsed)
+        let attachments = parsed.attachments();
+        (Self { bytes, secrets, attachments, parts, early_errors, key: None }, parsed)
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {

@@ -1,5 +1,6 @@
 //! `plan` and `rollback --plan`. They run the planner here, and write nothing anywhere.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -12,6 +13,7 @@ use stackdrop_model::status::PlanStatus;
 
 use crate::arguments::{FileOptions, Format};
 use crate::local_files::StackFile;
+use crate::secrets::{self, Standing};
 use crate::session::Session;
 use crate::terminal::{say, say_json, warn};
 use crate::{Exit, render};
@@ -59,12 +61,17 @@ pub async fn preview(
         file.report(&file.early_errors);
         return Ok(None);
     }
-    let (proposal, promised) = match aim {
-        Aim::File(file) | Aim::Export(file) => (
-            Proposal::File { bytes: &file.bytes, companions: file },
-            file.secrets.keys().map(|name| stack.secret(name)).collect(),
-        ),
-        Aim::Rollback(to) => (Proposal::Rollback { to }, Default::default()),
+    let mut promised = BTreeSet::new();
+    let proposal = match aim {
+        Aim::File(file) | Aim::Export(file) => {
+            for secret in secrets::given_with(session, stack, file)? {
+                if secret.standing(session).await? != Standing::Same {
+                    promised.insert(secret.name);
+                }
+            }
+            Proposal::File { bytes: &file.bytes, companions: file }
+        }
+        Aim::Rollback(to) => Proposal::Rollback { to },
     };
     let duty = Duty { changes: false, exports: matches!(aim, Aim::Export(_)), promised };
     let (engine, started) =

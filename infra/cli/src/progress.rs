@@ -29,6 +29,17 @@ fn states(status: &Status) -> BTreeMap<Key, ResourceState> {
         .collect()
 }
 
+/// What became of a resource that the status no longer lists as it did.
+fn fate(status: &Status, physical_id: &String) -> &'static str {
+    if status.released.contains(physical_id) {
+        "released"
+    } else if status.resources.iter().any(|other| other.physical_id.as_ref() == Some(physical_id)) {
+        "moved"
+    } else {
+        "removed"
+    }
+}
+
 fn is_busy(state: ResourceState) -> bool {
     matches!(state, ResourceState::Creating | ResourceState::Updating | ResourceState::Deleting)
 }
@@ -59,13 +70,18 @@ impl Progress {
             .filter(|(key, state)| self.seen.get(key) != Some(state))
             .map(|(key, state)| (key, Some(*state)));
         for ((id, physical_id), state) in removed.chain(changed) {
+            // It is told of once, when its record has gone.
+            if state == Some(ResourceState::Releasing) {
+                continue;
+            }
             let tone = match state {
                 Some(state) if is_busy(state) && self.footer.is_live() => continue,
                 Some(ResourceState::Failed | ResourceState::Missing) => Tone::Bad,
                 _ => Tone::Good,
             };
             if let Some(physical_id) = physical_id {
-                let state = state.map_or("removed".into(), |state| state.to_string());
+                let state = state
+                    .map_or_else(|| fate(status, physical_id).into(), |state| state.to_string());
                 self.footer.above(tone, format!("{elapsed:>4}s  {state:8}  {id}  {physical_id}"));
             }
         }

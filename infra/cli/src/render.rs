@@ -3,14 +3,13 @@
 use serde_json::Value;
 use stackdrop_model::Timestamp;
 use stackdrop_model::diagnostic::shorten;
-use stackdrop_model::diff::Difference;
 use stackdrop_model::plan::{Action, Change};
 use stackdrop_model::status::{Drift, Outcome, PlanStatus, Revision, StackState, Status};
 use stackdrop_model::value::text;
 
-use crate::terminal::table;
+use crate::differences::difference;
+use crate::terminal::{escaped, table};
 
-const LONGEST_VALUE: usize = 160;
 /// GitHub takes 65,536 characters, and there are two fences.
 const LONGEST_IN_A_COMMENT: usize = 30_000;
 
@@ -29,7 +28,11 @@ fn section(title: &str, body: String) -> String {
 fn bullets(title: &str, items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     section(
         title,
-        items.into_iter().map(|item| format!("  - {item}")).collect::<Vec<_>>().join("\n"),
+        items
+            .into_iter()
+            .map(|item| format!("  - {}", escaped(&item.to_string())))
+            .collect::<Vec<_>>()
+            .join("\n"),
     )
 }
 
@@ -46,52 +49,18 @@ fn verb(action: Action) -> (&'static str, &'static str) {
     }
 }
 
-fn value(value: &Value) -> String {
-    let written = text(value);
-    match (value, written.lines().count()) {
-        (Value::Null, _) => "(none)".into(),
-        (_, lines @ 2..) => format!("({lines} lines)"),
-        _ => shorten(&written, LONGEST_VALUE),
-    }
-}
-
-/// The parts of a long value, so that only those that differ need be shown.
-fn parts(value: &Value) -> Vec<String> {
-    let document = value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
-    let written = match document.as_ref().unwrap_or(value) {
-        Value::String(text) => text.clone(),
-        structure => format!("{structure:#}"),
-    };
-    written.lines().map(|line| line.trim().trim_end_matches(',').to_owned()).collect()
-}
-
-fn difference(action: Action, Difference { field, before, after }: &Difference) -> String {
-    let is_long = |side: &Value| text(side).len() > LONGEST_VALUE / 2;
-    match action {
-        Action::Create => format!("{field}: {}", value(after)),
-        Action::Delete => format!("{field}: {}", value(before)),
-        _ if is_long(before) && is_long(after) && parts(after).len() > 1 => {
-            let (old, new) = (parts(before), parts(after));
-            let only_in = |side: &[String], other: &[String], sign| {
-                side.iter()
-                    .filter(|part| !other.contains(part))
-                    .map(|part| format!("\n      {sign} {part}"))
-                    .collect::<String>()
-            };
-            format!("{field}:{}{}", only_in(&old, &new, '-'), only_in(&new, &old, '+'))
-        }
-        _ => format!("{field}: {} -> {}", value(before), value(after)),
-    }
-}
-
 fn change(change: &Change) -> String {
     let (sign, verb) = verb(change.action);
     let physical_id = change.physical_id.as_ref().map(|id| format!(" {id}")).unwrap_or_default();
     let mut lines = vec![format!("{sign} {verb} {} ({}{physical_id})", change.id, change.kind)];
     lines.extend(change.because.iter().map(|why| format!("because {why}")));
+    lines.iter_mut().for_each(|line| *line = escaped(line));
     lines.extend(change.fields.iter().map(|field| difference(change.action, field)));
     lines.extend(
-        change.undo_cannot_restore.iter().map(|what| format!("undo cannot restore {what}")),
+        change
+            .undo_cannot_restore
+            .iter()
+            .map(|what| format!("undo cannot restore {}", escaped(what))),
     );
     lines.join("\n    ")
 }
@@ -137,7 +106,12 @@ pub fn plan(plan: &PlanStatus) -> String {
 /// For a pull request's comment. Whatever a user wrote is inside a fence that it cannot close.
 pub fn markdown(plan: &PlanStatus) -> String {
     let fenced = |language: &str, text: String| {
-        let text = shorten(&text, LONGEST_IN_A_COMMENT);
+        let mut shortened = shorten(&text, LONGEST_IN_A_COMMENT);
+        if shortened != text {
+            shortened +=
+                "\n! This plan is too long for a comment. Read the rest with `stackdrop plan`.";
+        }
+        let text = shortened;
         let fence =
             "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
         if text.is_empty() { text } else { format!("{fence}{language}\n{text}\n{fence}") }
@@ -211,10 +185,13 @@ pub fn drift(drift: &Drift) -> String {
     let findings = drift.findings.iter().map(|found| {
         format!(
             "\n  {}: {}\n    expected: {}\n    actual:   {}",
-            found.resource, found.field, found.expected, found.actual
+            escaped(found.resource.as_str()),
+            escaped(&found.field),
+            escaped(&found.expected),
+            escaped(&found.actual)
         )
     });
-    let errors = drift.errors.iter().map(|error| format!("\n  could not read {error}"));
+    let errors = drift.errors.iter().map(|error| format!("\n  could not read {}", escaped(error)));
     format!("Drift: {}{checked}{}", drift.state, findings.chain(errors).collect::<String>())
 }
 
@@ -228,14 +205,17 @@ pub fn status(status: &Status) -> String {
         ]
     });
     let requests = status.requests.iter().take(5).map(|request| {
-        let errors: String =
-            request.errors.iter().map(|error| format!("\n      {error}")).collect();
+        let errors: String = request
+            .errors
+            .iter()
+            .map(|error| format!("\n      {}", escaped(&error.to_string())))
+            .collect();
         format!(
             "  {}  {:8}  {}  {}{errors}",
             time(request.at),
             request.kind,
             request.result,
-            request.id
+            escaped(&request.id)
         )
     });
     let waiting = status.plan.iter().filter(|plan| !plan.waits_because.is_empty());

@@ -9,10 +9,11 @@ use aws_sdk_secretsmanager::error::{ProvideErrorMetadata, SdkError};
 use stackdrop_aws::AwsCloud;
 use stackdrop_backend::describe;
 use stackdrop_engine::cloud::Vault;
+use stackdrop_formats::lookup::PENDING_STAGE;
 use stackdrop_model::StackName;
 
 use crate::Exit;
-use crate::local_files::read;
+use crate::local_files::{StackFile, read};
 use crate::session::Session;
 use crate::terminal::{say, say_exactly};
 
@@ -22,10 +23,10 @@ pub async fn put(session: &Session, stack: &StackName, name: &str, file: &Path) 
         bail!("a secret's name takes letters, digits and / _ + = . @ -");
     }
     session.announce(stack);
-    store(session, &session.installation.region, &stack.secret(name), &from_file(file)?, None)
-        .await?;
+    let value = from_file(file)?;
+    Given::at_home(session, stack.secret(name), value).store(session, None).await?;
     say(format!(
-        "Stored {}. In the stack's file, write \"{{{{resolve:secretsmanager:{name}}}}}\"",
+        "Stored {}. What uses it gets the value with the stack's next upload. In the stack's file, write \"{{{{resolve:secretsmanager:{name}}}}}\"",
         stack.secret(name)
     ));
     Ok(Exit::Success)
@@ -57,66 +58,111 @@ pub async fn reveal(session: &Session, stack: &StackName, name: &str) -> Result<
     Ok(Exit::Success)
 }
 
-fn failed<E: ProvideErrorMetadata + std::error::Error + 'static>(
-    name: &str,
-    error: &SdkError<E>,
-) -> anyhow::Error {
-    anyhow!("storing the secret {name}: {}", describe(error))
+/// The secrets that come with a stack's file.
+pub fn given_with(session: &Session, stack: &StackName, file: &StackFile) -> Result<Vec<Given>> {
+    let in_the_file = file.secrets.iter();
+    let mut given = Vec::from_iter(
+        in_the_file.map(|(name, value)| Given::at_home(session, stack.secret(name), value.clone())),
+    );
+    // A key file that is not here may be in Secrets Manager already. If not, the status says so.
+    for key in file.attachments.secrets.iter().filter(|key| file.beside(&key.path).exists()) {
+        given.push(Given {
+            region: key.region.clone(),
+            name: stack.secret(&key.name),
+            value: from_file(&file.beside(&key.path))?,
+            kms_key: Some(key.kms_key.clone()),
+        });
+    }
+    Ok(given)
 }
 
-/// Makes or updates a secret. One that is already as asked is left alone.
-pub async fn store(
-    session: &Session,
-    region: &str,
-    name: &str,
-    value: &str,
-    kms_key: Option<&str>,
-) -> Result<()> {
-    if value.is_empty() {
-        bail!("the value for {name} is empty; give it in a file, or on standard input");
+/// A value for a secret.
+pub struct Given {
+    region: String,
+    pub name: String,
+    value: String,
+    kms_key: Option<String>,
+}
+
+/// How a secret stands beside the value that is given for it.
+#[derive(PartialEq)]
+pub enum Standing {
+    Absent,
+    /// It is waiting out its recovery window.
+    Deleted,
+    Same,
+    /// Or it cannot be read: whoever may write a secret need not be allowed to.
+    Different,
+}
+
+impl Given {
+    fn at_home(session: &Session, name: String, value: String) -> Self {
+        Self { region: session.installation.region.clone(), name, value, kms_key: None }
     }
-    let client =
-        Client::new(&session.config.to_builder().region(Region::new(region.to_owned())).build());
-    let key = kms_key.map(str::to_owned);
-    let existing = match client.describe_secret().secret_id(name).send().await {
-        Ok(existing) => existing,
-        Err(error) if error.code() == Some("ResourceNotFoundException") => {
-            let created = client
-                .create_secret()
-                .name(name)
-                .secret_string(value)
-                .set_kms_key_id(key)
-                .send()
-                .await;
-            return created.map(drop).map_err(|error| failed(name, &error));
+
+    fn client(&self, session: &Session) -> Client {
+        Client::new(&session.config.to_builder().region(Region::new(self.region.clone())).build())
+    }
+
+    fn failed<E: ProvideErrorMetadata + std::error::Error + 'static>(
+        &self,
+        error: &SdkError<E>,
+    ) -> anyhow::Error {
+        anyhow!(
+            "storing the secret {}: {}",
+            self.name,
+            describe(error).replace(&self.value, "(secret)")
+        )
+    }
+
+    pub async fn standing(&self, session: &Session) -> Result<Standing> {
+        if self.value.is_empty() {
+            bail!("the value for {} is empty; give it in a file, or on standard input", self.name);
         }
-        Err(error) => return Err(failed(name, &error)),
-    };
-    if existing.deleted_date().is_some() {
-        client
-            .restore_secret()
-            .secret_id(name)
-            .send()
-            .await
-            .map_err(|error| failed(name, &error))?;
+        let client = self.client(session);
+        let existing = match client.describe_secret().secret_id(&self.name).send().await {
+            Ok(existing) if existing.deleted_date().is_some() => return Ok(Standing::Deleted),
+            Ok(existing) => existing,
+            Err(error) if error.code() == Some("ResourceNotFoundException") => {
+                return Ok(Standing::Absent);
+            }
+            Err(error) => return Err(self.failed(&error)),
+        };
+        let stored = client.get_secret_value().secret_id(&self.name).send().await;
+        let is_same = stored.is_ok_and(|stored| stored.secret_string() == Some(&self.value))
+            && (self.kms_key.is_none() || existing.kms_key_id == self.kms_key);
+        Ok(if is_same { Standing::Same } else { Standing::Different })
     }
-    // Whoever may write a secret need not be allowed to read it.
-    let stored = client
-        .get_secret_value()
-        .secret_id(name)
-        .send()
-        .await
-        .ok()
-        .and_then(|reply| reply.secret_string);
-    if stored.as_deref() != Some(value) || (key.is_some() && existing.kms_key_id != key) {
-        client
-            .update_secret()
-            .secret_id(name)
-            .secret_string(value)
-            .set_kms_key_id(key)
-            .send()
-            .await
-            .map_err(|error| failed(name, &error))?;
+
+    /// With `pending`, a secret that exists keeps its value, and gets the new one under that version
+    /// id for a run to make current. Returns whether it did.
+    pub async fn store(&self, session: &Session, pending: Option<&str>) -> Result<bool> {
+        let (client, name) = (self.client(session), &self.name);
+        match self.standing(session).await? {
+            Standing::Same => return Ok(false),
+            Standing::Absent => {
+                let call = client.create_secret().name(name).secret_string(&self.value);
+                call.set_kms_key_id(self.kms_key.clone())
+                    .send()
+                    .await
+                    .map_err(|error| self.failed(&error))?;
+                return Ok(false);
+            }
+            Standing::Deleted => {
+                client
+                    .restore_secret()
+                    .secret_id(name)
+                    .send()
+                    .await
+                    .map_err(|error| self.failed(&error))?;
+            }
+            Standing::Different => {}
+        }
+        let mut call = client.put_secret_value().secret_id(name).secret_string(&self.value);
+        if let Some(version) = pending {
+            call = call.client_request_token(version).version_stages(PENDING_STAGE);
+        }
+        call.send().await.map_err(|error| self.failed(&error))?;
+        Ok(pending.is_some())
     }
-    Ok(())
 }

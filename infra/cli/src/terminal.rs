@@ -7,10 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 fn harmless(text: impl Display) -> String {
-    let escape = |c: char| {
-        if c.is_control() && c != '\n' { c.escape_default().to_string() } else { c.to_string() }
-    };
-    text.to_string().chars().map(escape).collect()
+    Vec::from_iter(text.to_string().split('\n').map(escaped)).join("\n")
 }
 
 /// A result, on standard output. A reader that has stopped reading is not an error.
@@ -77,7 +74,7 @@ impl Footer {
 
 /// Lines up rows in columns.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let rows: Vec<_> = rows.into_iter().collect();
+    let rows = Vec::from_iter(rows.into_iter().map(|row| row.map(|cell| escaped(&cell))));
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
     });
@@ -106,4 +103,18 @@ mod tests {
     fn escape_sequences_are_shown_and_not_obeyed() {
         assert_eq!(super::harmless("a\x1b[2J\rb\né"), "a\\u{1b}[2J\\rb\né");
     }
+}
+
+/// Text from a user or a cloud, with nothing in it that could move the cursor or hide what follows.
+pub fn escaped(text: &str) -> String {
+    let reorders = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if c.is_control() || reorders(c) {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
 }

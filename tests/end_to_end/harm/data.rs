@@ -95,7 +95,7 @@ const SORTS: [Sort; 8] = [
         after_undo: Recoverable,
     },
     Sort {
-        kind: "secretsmanager/Secret",
+        kind: "secretsmanager/DerivedSecret",
         manifest: None,
         fate: fate_of_password,
         after_undo: Recoverable,

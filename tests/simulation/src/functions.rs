@@ -133,7 +133,7 @@ async fn sweep(world: &World, engine: &Engine) -> Result<()> {
             Work::Request { id, detail_type, detail } => {
                 engine.bury_request(id, detail_type, detail).await?
             }
-            Work::Alarm(alarm) => drop(engine.take_alarm(alarm).await?),
+            Work::Alarm(alarm) => engine.bury_alarm(alarm).await?,
             Work::Check(_) => {}
         }
         world.queue.discard(&letter);

@@ -132,6 +132,7 @@ impl History {
         let Some(thing) = self.rng.choice(&things) else { return };
         let (now, choice) = (world.now(), self.rng.u32(0..3));
         world.trace(|| format!("USER tampers with {} in way {choice}", thing.id));
+        world.state().witness.is_tampered_with = true;
         let cloud = &mut world.state().cloud;
         if choice == 0 && cloud.holder_of(&thing.id, now).is_none() {
             cloud.find(&thing.id).unwrap().remove(now, Duration::ZERO);

@@ -4,13 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures::FutureExt;
 use stackdrop_engine::Result;
+use stackdrop_engine::cloud::{Scope, Subject};
 use stackdrop_engine::head::Head;
 use stackdrop_engine::ports::{Key, Objects, Precondition, Store, Write};
 use stackdrop_engine::table::{RECORD_PREFIX, Versioned, decode};
+use stackdrop_model::diff::Difference;
 use stackdrop_model::pass::Phase;
-use stackdrop_model::plan::Plan;
+use stackdrop_model::plan::{Action, Change, Plan};
 use stackdrop_model::record::STACK_TAG;
+use stackdrop_model::schema::Data;
 use stackdrop_model::status::Status;
+use stackdrop_model::value::to_json;
 use stackdrop_model::{Identity, Record, StackName};
 
 use crate::World;
@@ -26,6 +30,7 @@ pub struct Witness {
     pub last_plans: BTreeMap<String, Plan>,
     /// The data whose deletion a user has approved: by physical id, or by id if the plan knew none.
     pub consented: BTreeSet<String>,
+    pub is_tampered_with: bool,
 }
 
 impl World {
@@ -150,6 +155,55 @@ impl World {
         }
     }
 
+    /// Every call with an effect answers to a line of the plan. An undo has no plan, and a change
+    /// made by hand since the plan is put right unannounced.
+    pub(crate) fn check_planned(&self, scope: Scope, subject: &Subject, changed: &[Difference]) {
+        let Some(run) = self.head(scope.stack).run else { return };
+        let state = self.state();
+        if run.phase == Phase::Undo
+            || run.resumed
+            || state.witness.is_tampered_with
+            || state.is_timed
+        {
+            return;
+        }
+        let is_its = |record: &&Record| {
+            record.kind == scope.kind
+                && record.physical_id == subject.physical_id
+                && record.token == subject.token
+        };
+        let records = Vec::from_iter(state.witness.records.values().filter(is_its).cloned());
+        drop(state);
+        let plan = self.plan(scope.stack, run.plan.as_ref());
+        let answers = |record: &Record| {
+            let id = plan
+                .deployment
+                .bindings
+                .iter()
+                .find(|(_, key)| **key == record.key)
+                .map(|(id, _)| id);
+            let line =
+                plan.changes.iter().find(|change| change.id == record.id || Some(&change.id) == id);
+            let is_moved = plan.detour.moves.iter().any(|errand| errand.key == record.key);
+            let shows = |line: &Change| {
+                line.action != Action::Update
+                    || is_moved
+                    || changed
+                        .iter()
+                        .all(|sent| line.fields.iter().any(|shown| shown.field == sent.field))
+            };
+            let is_noted = plan.notes.iter().any(|note| note.starts_with(record.id.as_str()));
+            line.is_some_and(shows)
+                || is_noted
+                || record.ghost.is_some()
+                || record.made_by.as_ref() == Some(&run.id) && line.is_some()
+        };
+        if !records.iter().any(answers) {
+            let (id, changed) = (&subject.physical_id, to_json(&changed));
+            self.violate(format!("a call on {id:?} {changed} answers to no line of the plan"));
+        }
+    }
+
     /// No data goes without consent, and nothing in use goes but as its plan says.
     pub(crate) fn check_delete(&self, id: &str) {
         self.check_touch(id);
@@ -192,8 +246,8 @@ impl World {
         let names: Vec<_> = records.iter().map(|record| record.id.as_str()).chain([id]).collect();
         let is_spare =
             records.iter().all(|record| record.ghost.is_some() || undoes_own_work(record));
-        if self.catalog.get(thing.kind).unwrap().holds_data
-            && !is_spare
+        if self.catalog.get(thing.kind).unwrap().data != Data::None
+            && (!is_spare || thing.is_written_to)
             && !names.iter().any(|name| self.state().witness.consented.contains(*name))
         {
             self.violate(format!("the data in {id} was deleted without consent"));

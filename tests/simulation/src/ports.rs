@@ -294,6 +294,7 @@ impl Cloud for Faulty {
 
     async fn create(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<Vec<Created>, Fault> {
         self.cloud("create", scope, |world, schema| {
+            subjects.iter().for_each(|subject| world.check_planned(scope, subject, &[]));
             let subjects = world.sabotage_tokens(subjects);
             let mut state = world.state();
             let hides = matches!(schema.identity, Identity::Tag | Identity::Token)
@@ -328,6 +329,7 @@ impl Cloud for Faulty {
         self.cloud("update", scope, |world, schema| {
             subjects.iter().try_for_each(|subject| {
                 world.check_touch(subject.physical_id.as_deref().unwrap());
+                world.check_planned(scope, subject, &update.differences);
                 let updated = world.state().cloud.update(schema, subject, update, world.now());
                 world.trace(|| {
                     let differences = to_json(&update.differences);
@@ -339,15 +341,29 @@ impl Cloud for Faulty {
         .await
     }
 
-    async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<(), Fault> {
+    async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<Vec<String>, Fault> {
         self.cloud("delete", scope, |world, schema| {
             let ids: Vec<_> =
                 subjects.iter().map(|subject| subject.physical_id.as_deref().unwrap()).collect();
+            let mut undone = subjects.iter().filter(|subject| subject.is_undone);
+            if let Some(why) = undone.find_map(|subject| contents(world, subject)) {
+                return Err(Fault::refused(why));
+            }
             ids.iter().for_each(|id| world.check_delete(id));
+            subjects.iter().for_each(|subject| world.check_planned(scope, subject, &[]));
             let deleted = world.state().cloud.delete(schema, &ids, world.now());
             world.trace(|| format!("DELETE {ids:?}: {deleted:?}"));
-            deleted
+            deleted.map(|()| Vec::new())
         })
         .await
     }
+
+    async fn contents(&self, scope: Scope<'_>, subject: &Subject) -> Result<Option<String>, Fault> {
+        self.cloud("read", scope, |world, _| Ok(contents(world, subject))).await
+    }
+}
+
+fn contents(world: &World, subject: &Subject) -> Option<String> {
+    let id = subject.physical_id.as_deref()?;
+    world.state().cloud.find(id)?.is_written_to.then(|| "it has been written to".to_owned())
 }

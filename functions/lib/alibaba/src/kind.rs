@@ -13,8 +13,13 @@ pub use crate::error::or_absent;
 
 pub type Result<T = (), E = Fault> = std::result::Result<T, E>;
 
+#[async_trait]
 impl Client for Alibaba {
     type Error = Fault;
+
+    async fn reveal(&self, secret: &SecretRef) -> Result<String> {
+        self.connection.vault.reveal(secret).await
+    }
 }
 
 /// As in ROS, a resource starts only when all that it depends on is ready.

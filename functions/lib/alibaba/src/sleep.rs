@@ -52,7 +52,7 @@ impl Kind<Alibaba> for Sleep {
         Ok(())
     }
 
-    async fn delete_all(_: &Alibaba, subjects: &[Subject<Self>]) -> Result {
+    async fn delete_all(_: &Alibaba, subjects: &[Subject<Self>]) -> Result<Vec<String>> {
         let is_over = |subject: &Subject<Self>| {
             subject.since.is_none_or(|since| {
                 now().as_second() >= since.as_second() + subject.spec.delete_duration.unwrap_or(0)
@@ -61,7 +61,7 @@ impl Kind<Alibaba> for Sleep {
         subjects
             .iter()
             .all(is_over)
-            .then_some(())
+            .then(Vec::new)
             .ok_or_else(|| Fault::new(FaultKind::InUse, "", "its DeleteDuration has yet to pass"))
     }
 }

@@ -8,12 +8,25 @@ pub use crate::blocks::{Put, take};
 pub use crate::clients::Aws;
 pub use crate::error::{AwsError, OrAbsent, Result, given, reclassify, tolerate};
 
+#[async_trait]
 impl Client for Aws {
     type Error = AwsError;
+
+    async fn reveal(&self, secret: &SecretRef) -> Result<String, Fault> {
+        Ok(crate::secretsmanager::reveal(self, secret).await?)
+    }
 }
 
 pub fn created(id: Option<&str>) -> Result<Created> {
     Ok(Created { physical_id: given(id)?.to_owned(), outputs: Outputs::new() })
+}
+
+/// The tags of something that outlives a resource, such as its snapshot.
+pub fn left_by<K>(subject: &Subject<K>) -> Tags {
+    let stack = subject.tags.get_key_value(stackdrop_model::record::STACK_TAG);
+    let mut tags = Tags::from_iter(stack.map(|(key, stack)| (key.clone(), stack.clone())));
+    tags.insert("stackdrop:left-by".into(), id_of(subject).into());
+    tags
 }
 
 /// A failed state, with what to do about it. AWS ends only some causes with a full stop.

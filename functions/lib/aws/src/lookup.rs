@@ -3,13 +3,15 @@
 use async_trait::async_trait;
 use aws_sdk_ec2::types::VpcCidrBlockStateCode;
 use aws_sdk_kms::types::KeySpec;
-use stackdrop_formats::lookup::{Bucket, Found, Home, Image, KmsKey, Lookup, Subnet};
+use stackdrop_formats::lookup::{
+    Bucket, Found, Home, Image, KmsKey, Lookup, PENDING_STAGE, StoredSecret, Subnet,
+};
 
 use crate::AwsCloud;
 use crate::ec2::filter;
 use crate::kind::{AwsError, OrAbsent, owned};
 use crate::s3::place::locate;
-use crate::secretsmanager::{current_version, describe};
+use crate::secretsmanager::{current_version, describe, version_at};
 
 #[async_trait]
 impl Lookup for AwsCloud {
@@ -151,18 +153,17 @@ impl Lookup for AwsCloud {
         }))
     }
 
-    async fn secret(&self, region: &str, name: &str) -> Found<String> {
-        let secret = describe(&self.regions.for_reads(region), name).await?;
-        Ok(secret.as_ref().map(current_version))
+    async fn secret(&self, region: &str, name: &str) -> Found<()> {
+        Ok(describe(&self.regions.for_reads(region), name).await?.map(drop))
     }
 
-    async fn own_secret(&self, name: &str) -> Found<String> {
-        let secret = describe(
-            &self.regions.for_reads(&self.home.region).installation(&self.home.region),
-            name,
-        )
-        .await?;
-        Ok(secret.as_ref().map(current_version))
+    async fn own_secret(&self, region: &str, name: &str) -> Found<StoredSecret> {
+        let secret = describe(&self.regions.for_reads(region).installation(region), name).await?;
+        Ok(secret.map(|secret| StoredSecret {
+            current: current_version(&secret),
+            pending: version_at(&secret, PENDING_STAGE),
+            kms_key: secret.kms_key_id,
+        }))
     }
 
     async fn role(&self, name: &str) -> Found<()> {

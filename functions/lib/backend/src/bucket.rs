@@ -10,6 +10,8 @@ use stackdrop_model::Timestamp;
 
 use crate::unavailable;
 
+const NEW_SECRETS: &str = "new-secrets";
+
 pub struct Bucket {
     client: Client,
     name: String,
@@ -22,6 +24,40 @@ fn status<E>(error: &SdkError<E>) -> Option<u16> {
 impl Bucket {
     pub fn new(config: &SdkConfig, name: &str) -> Self {
         Self { client: Client::new(config), name: name.to_owned() }
+    }
+
+    /// `new_secrets` is the version id under which the new values of an upload's secrets wait.
+    pub async fn write(
+        &self,
+        key: &str,
+        bytes: Vec<u8>,
+        only_if: Precondition,
+        new_secrets: Option<&str>,
+    ) -> Result<String> {
+        let content_type = key.ends_with(".json").then(|| "application/json".to_owned());
+        let call = self
+            .client
+            .put_object()
+            .bucket(&self.name)
+            .key(key)
+            .set_content_type(content_type)
+            .set_metadata(new_secrets.map(|version| [(NEW_SECRETS.into(), version.into())].into()))
+            .body(bytes.into());
+        let call = match &only_if {
+            Precondition::None => call,
+            Precondition::Absent => call.if_none_match("*"),
+            Precondition::Etag(etag) => call.if_match(etag),
+        };
+        match call.send().await {
+            Ok(reply) => Ok(reply.version_id.unwrap_or_default()),
+            Err(error)
+                if only_if != Precondition::None
+                    && matches!(status(&error), Some(404 | 409 | 412)) =>
+            {
+                Err(Error::Conflict)
+            }
+            Err(error) => Err(unavailable(&format!("writing {key}"), &error)),
+        }
     }
 
     pub async fn keys(&self, prefix: &str) -> Result<Vec<String>> {
@@ -68,6 +104,7 @@ impl Objects for Bucket {
                     ))
                 })?,
                 etag: reply.e_tag.unwrap_or_default(),
+                new_secrets: reply.metadata.and_then(|mut metadata| metadata.remove(NEW_SECRETS)),
             })),
             Err(error) if status(&error) == Some(404) => Ok(None),
             Err(error) => Err(unavailable(&format!("reading {key}"), &error)),
@@ -96,28 +133,6 @@ impl Objects for Bucket {
     }
 
     async fn put(&self, key: &str, bytes: Vec<u8>, only_if: Precondition) -> Result<String> {
-        let content_type = key.ends_with(".json").then(|| "application/json".to_owned());
-        let call = self
-            .client
-            .put_object()
-            .bucket(&self.name)
-            .key(key)
-            .set_content_type(content_type)
-            .body(bytes.into());
-        let call = match &only_if {
-            Precondition::None => call,
-            Precondition::Absent => call.if_none_match("*"),
-            Precondition::Etag(etag) => call.if_match(etag),
-        };
-        match call.send().await {
-            Ok(reply) => Ok(reply.version_id.unwrap_or_default()),
-            Err(error)
-                if only_if != Precondition::None
-                    && matches!(status(&error), Some(404 | 409 | 412)) =>
-            {
-                Err(Error::Conflict)
-            }
-            Err(error) => Err(unavailable(&format!("writing {key}"), &error)),
-        }
+        self.write(key, bytes, only_if, None).await
     }
 }

@@ -115,7 +115,11 @@ impl Cloud for Clouds {
         self.of(scope)?.update(scope, subjects, update).await
     }
 
-    async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<(), Fault> {
+    async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<Vec<String>, Fault> {
         self.of(scope)?.delete(scope, subjects).await
+    }
+
+    async fn contents(&self, scope: Scope<'_>, subject: &Subject) -> Result<Option<String>, Fault> {
+        self.of(scope)?.contents(scope, subject).await
     }
 }

@@ -41,7 +41,7 @@ pub struct Duty {
     pub changes: bool,
     /// It reads a file for Terraform to run.
     pub exports: bool,
-    /// The secrets that a preview takes to exist.
+    /// The secrets that a preview takes to have a new value.
     pub promised: BTreeSet<String>,
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use stackdrop_model::graph::Source;
 use stackdrop_model::pass::Phase;
 use stackdrop_model::status::{Outcome, RequestKind, StackState};
 use stackdrop_model::{ResourceId, StackName};
@@ -64,8 +65,12 @@ impl Engine {
         }
         if self.companion_changed(&draft).await? {
             draft.stop_seeking();
+            // A later upload to another key was refused for that, and lacks nothing.
+            let own_key = draft.head.source_key.clone();
             let lacking = |request: &&mut Request| {
-                request.status.kind == RequestKind::Upload
+                let is_own = |source: &Source| Some(&source.key) == own_key.as_ref();
+                matches!(&request.intent, Some(Intent::Upload(source)) if is_own(source))
+                    && request.status.kind == RequestKind::Upload
                     && request.status.result == Outcome::Rejected
             };
             if let Some(request) = draft.head.requests.iter_mut().rfind(lacking) {

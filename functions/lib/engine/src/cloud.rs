@@ -1,6 +1,8 @@
 //! What the engine asks of a cloud. No method waits, retries or checks ownership.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use stackdrop_model::diff::Difference;
@@ -48,6 +50,12 @@ impl Fault {
         Self::new(FaultKind::NotYet, "", message)
     }
 
+    /// The same fault, with every spelling of a secret taken out of the cloud's words.
+    pub fn without(mut self, secret: &str) -> Self {
+        self.message = redact(&self.message, secret);
+        self
+    }
+
     /// What to do once it has outlasted our patience. A refusal of our own says that itself.
     pub(crate) fn advice(&self) -> Option<&'static str> {
         Some(match self.kind {
@@ -64,6 +72,16 @@ impl Fault {
             FaultKind::Unknown => "Check the cloud's health, then retry",
         })
     }
+}
+
+/// A cloud may quote what it was sent as it is, as JSON or as a URL has it.
+pub(crate) fn redact(text: &str, secret: &str) -> String {
+    let quoted = value::to_json(&secret);
+    let in_a_form: String = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+    let in_a_path = in_a_form.replace('+', "%20").replace('*', "%2A").replace("%7E", "~");
+    let spellings = [secret, &quoted[1..quoted.len() - 1], &in_a_form, &in_a_path];
+    let spellings = spellings.into_iter().filter(|spelling| !spelling.is_empty());
+    spellings.fold(text.to_owned(), |text, spelling| text.replace(spelling, "(secret)"))
 }
 
 impl fmt::Display for Fault {
@@ -101,6 +119,10 @@ pub struct Subject<Spec = Fields> {
     pub is_new: bool,
     /// It is deleted by the undo of the run that made it, so its own protection does not count.
     pub is_undone: bool,
+    /// If so, the physical ids of all that the run made.
+    pub made_with: Arc<BTreeSet<String>>,
+    /// It existed before the stack took it over.
+    pub is_adopted: bool,
     /// The tag to search for `token` in, if not the ownership tag.
     pub search_tag: Option<&'static str>,
 }
@@ -194,8 +216,12 @@ pub trait Cloud: Send + Sync {
         update: &Update,
     ) -> Result<(), Fault>;
 
-    /// Starts to delete the subjects, which share a batch key if there are several.
-    async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<(), Fault>;
+    /// Starts to delete the subjects, which share a batch key if there are several. Returns what
+    /// they leave behind, such as a snapshot, in words that follow "leaves".
+    async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<Vec<String>, Fault>;
+
+    /// For a store, why deleting it now would lose something beyond recovery. Changes nothing.
+    async fn contents(&self, scope: Scope<'_>, subject: &Subject) -> Result<Option<String>, Fault>;
 }
 
 /// The installation's secrets, for a cloud that has no store of its own for them.

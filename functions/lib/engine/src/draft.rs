@@ -64,8 +64,8 @@ impl Engine {
                 })
             });
         }
-        head.forget_old_requests();
         head.unpublished = true;
+        head.fit();
         if draft.is_new() {
             draft.writes.push(Write::put(Key::new(STACKS, &draft.head.stack), &()));
         }

@@ -6,7 +6,7 @@ use stackdrop_model::plan::{Deployment, Records};
 use stackdrop_model::planner::Survey;
 use stackdrop_model::settings::DriftPolicy;
 use stackdrop_model::status::{Drift, DriftState, Finding, Outcome, RequestKind};
-use stackdrop_model::value::{resolve_fields, text, to_json};
+use stackdrop_model::value::{Unresolved, resolve_fields, to_json};
 use stackdrop_model::{ResourceId, Sighting, StackName, Verb, diff};
 
 use crate::advance::Moved;
@@ -16,7 +16,6 @@ use crate::ports::{Event, Key, Write};
 use crate::table::STACKS;
 use crate::{Engine, Error, Result};
 
-const LONGEST_VALUE: usize = 300;
 const FINDINGS_IN_AN_EVENT: usize = 20;
 
 struct Check {
@@ -120,6 +119,16 @@ impl Engine {
         let surveyed =
             self.survey(head, records, &deployed.deployment, &Default::default()).await?;
         let mut drift = self.compare(&deployed.deployment, records, &surveyed.survey)?;
+        let blueprint = &deployed.deployment.blueprint;
+        drift.findings.extend(
+            self.stale_loans(blueprint).await?.iter().flat_map(|loan| loan.findings(blueprint)),
+        );
+        drift.findings.sort();
+        drift.state = match (drift.findings.is_empty(), drift.errors.is_empty()) {
+            (false, _) => DriftState::Drifted,
+            (true, false) => DriftState::Unknown,
+            (true, true) => DriftState::InSync,
+        };
         let count = drift.findings.len();
         drift.findings.truncate(MOST_LISTED);
         drift.errors.truncate(MOST_LISTED / 10);
@@ -141,24 +150,31 @@ impl Engine {
             let schema = self.schema(&resource.kind)?;
             match survey.sightings.get(&deployment.bindings[id]) {
                 None | Some(Sighting::Missing) => {
-                    drift.findings.push(finding(id, "exists", &true.into(), &false.into()))
+                    drift.findings.push(Finding::new(id, "exists", &true.into(), &false.into()))
                 }
                 Some(Sighting::Unknown(why)) => {
-                    drift.errors.push(shorten(&format!("{id}: {why}"), LONGEST_VALUE))
+                    drift.errors.push(shorten(&format!("{id}: {why}"), Finding::LONGEST_VALUE))
                 }
                 Some(Sighting::Found(observed)) => {
-                    // What it refers to is missing, which is a finding already.
-                    let Some(declared) = resolve_fields(&resource.fields, &output) else {
-                        continue;
+                    drift.findings.extend(Finding::of_additions(id, observed));
+                    let declared = match resolve_fields(&resource.fields, &output) {
+                        Ok(declared) => declared,
+                        // That is a finding already.
+                        Err(Unresolved::Missing(..)) => continue,
+                        Err(Unresolved::Failed(why)) => {
+                            drift
+                                .errors
+                                .push(shorten(&format!("{id}: {why}"), Finding::LONGEST_VALUE));
+                            continue;
+                        }
                     };
                     let declared = schema.canonical(declared).map_err(Error::Corrupt)?;
                     let live = diff::live_fields(schema, observed, &declared, &ignore_tags);
                     let differences = diff::from_live(schema, &live, &declared);
                     drift.findings.extend(
-                        differences
-                            .iter()
-                            .filter(|found| resource.handling.minds(found))
-                            .map(|found| finding(id, &found.field, &found.after, &found.before)),
+                        differences.iter().filter(|found| resource.handling.minds(found)).map(
+                            |found| Finding::new(id, &found.field, &found.after, &found.before),
+                        ),
                     );
                 }
             }
@@ -183,33 +199,15 @@ impl Engine {
             });
             let field =
                 format!("{} {}", stray.kind, stray.physical_id.as_deref().unwrap_or_default());
-            drift.findings.push(finding(
+            drift.findings.push(Finding::new(
                 &parent.id,
                 &field,
                 &Value::Null,
                 &to_json(&fields).into(),
             ));
         }
-        drift.state = match (drift.findings.is_empty(), drift.errors.is_empty()) {
-            (false, _) => DriftState::Drifted,
-            (true, false) => DriftState::Unknown,
-            (true, true) => DriftState::InSync,
-        };
         Ok(drift)
     }
-}
-
-fn finding(resource: &ResourceId, field: &str, expected: &Value, actual: &Value) -> Finding {
-    let texts =
-        [expected, actual].map(|value| if value.is_null() { "(none)".into() } else { text(value) });
-    // Two long values are cut from just before where they part, so that the difference shows.
-    let common = texts[0].chars().zip(texts[1].chars()).take_while(|(a, b)| a == b).count();
-    let skipped = if common > LONGEST_VALUE / 2 { common - LONGEST_VALUE / 6 } else { 0 };
-    let [expected, actual] = texts.map(|text| {
-        let rest: String = text.chars().skip(skipped).collect();
-        shorten(&if skipped > 0 { format!("…{rest}") } else { rest }, LONGEST_VALUE)
-    });
-    Finding { resource: resource.clone(), field: field.to_owned(), expected, actual }
 }
 
 impl Head {

@@ -16,10 +16,7 @@ use stackdrop_model::{Diagnostic, ResourceId, RunId, StackName, Timestamp};
 
 use crate::ports::Event;
 
-// These keep the head under DynamoDB's 400 KB.
-const MOST_ENDED_REQUESTS: usize = 50;
 pub(crate) const MOST_LISTED: usize = 100;
-const MOST_ERRORS_IN_ALL: usize = 200;
 const LONGEST_MESSAGE: usize = 700;
 
 /// How long the sweep leaves a change to the invocation that made it.
@@ -93,6 +90,8 @@ impl Request {
         self.status.result = result;
         self.status.errors = errors;
         self.deferred_since = None;
+        // Only an upload is ever taken up again, when its companion arrives.
+        self.intent.take_if(|intent| result.is_final() && !matches!(intent, Intent::Upload(_)));
     }
 
     pub fn reject(&mut self, message: impl Into<String>) {
@@ -269,17 +268,5 @@ impl Head {
     pub(crate) fn due(&self, now: Timestamp) -> Option<Timestamp> {
         let busy = self.unpublished || self.run.is_some() || self.first_waiting().is_some();
         busy.then(|| now + GRACE).or(self.cleanup_at)
-    }
-
-    pub(crate) fn forget_old_requests(&mut self) {
-        let (mut ended, mut errors) = (0, 0);
-        self.requests.reverse();
-        self.requests.retain(|request| {
-            ended += usize::from(request.status.result.is_final());
-            errors += request.status.errors.len();
-            !request.status.result.is_final()
-                || (ended <= MOST_ENDED_REQUESTS && errors <= MOST_ERRORS_IN_ALL)
-        });
-        self.requests.reverse();
     }
 }

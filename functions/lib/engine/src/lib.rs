@@ -11,6 +11,7 @@
 
 mod advance;
 mod blobs;
+mod bounds;
 pub mod cloud;
 pub mod dossier;
 mod draft;
@@ -19,6 +20,8 @@ mod export;
 pub mod head;
 pub mod intake;
 pub mod kind;
+mod loans;
+mod migration;
 mod neighbours;
 mod planning;
 pub mod ports;

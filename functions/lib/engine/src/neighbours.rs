@@ -111,7 +111,7 @@ impl Engine {
                 let record = records.get(key).filter(|record| record.adopted)?;
                 let is_new = plan.adopted.contains_key(key) || !record.is_owned();
                 (is_new && !blueprint.graph.resources[id].handling.only_observes())
-                    .then_some((id, record.place()?))
+                    .then_some((id, record))
             })
             .collect();
         if taken.is_empty() {
@@ -120,13 +120,16 @@ impl Engine {
         let turn = Key::new(ADOPTIONS, "turn");
         let version = self.load::<()>(turn.clone()).await?.version;
         let theirs = self.others_records(stack, STACKS).await?;
-        let owners: BTreeMap<_, _> = theirs
-            .iter()
-            .filter(|(_, record)| record.is_owned())
-            .filter_map(|(owner, record)| Some((record.place()?, owner)))
-            .collect();
-        let errors: Vec<_> = taken.iter().filter_map(|(id, place)| {
-            let (physical_id, owner) = (&place.2, owners.get(place)?);
+        let mut owners = BTreeMap::new();
+        for (owner, record) in theirs.iter().filter(|(_, record)| record.is_owned()) {
+            // A stack whose team is gone is taken to be in our account, which can only refuse more.
+            let account = self.ports.reader.account(owner).unwrap_or(blueprint.account.clone());
+            owners
+                .extend(record.identities(&account).into_iter().map(|identity| (identity, owner)));
+        }
+        let errors: Vec<_> = taken.iter().filter_map(|(id, record)| {
+            let owner = record.identities(&blueprint.account).iter().find_map(|it| owners.get(it).copied())?;
+            let physical_id = record.physical_id.as_ref()?;
             let problem = format!("{physical_id} belongs to the stack {owner}. Release it there first, or only observe it here");
             Some(blueprint.blame(id, "", &problem))
         }).collect();

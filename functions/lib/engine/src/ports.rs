@@ -50,6 +50,8 @@ pub struct ObjectInfo {
     pub etag: String,
     pub size: u64,
     pub modified: Timestamp,
+    /// For an upload, the version id under which its secrets' new values wait.
+    pub new_secrets: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use stackdrop_model::pass::Phase;
-use stackdrop_model::plan::Records;
-use stackdrop_model::status::{PlanStatus, Status};
-use stackdrop_model::value::resolve;
+use stackdrop_model::plan::{Action, Plan, Records};
+use stackdrop_model::status::{Drift, PlanStatus, Status};
+use stackdrop_model::value::{Unresolved, resolve};
 use stackdrop_model::{RecordKey, ResourceId, StackName};
 
 use crate::head::{Announcement, Head};
@@ -120,6 +120,20 @@ impl Engine {
             .collect())
     }
 
+    /// What the deployed plan let go of, and what an undo hands back.
+    async fn released(&self, head: &Head, deployed: &Plan) -> Result<Vec<String>> {
+        let undo = head.run.iter().chain(&head.unfinished).find(|run| run.phase == Phase::Undo);
+        let undone =
+            self.plan_or_empty(&head.stack, undo.and_then(|run| run.plan.as_ref())).await?;
+        let forgotten = deployed.changes.iter().filter(|change| change.action == Action::Forget);
+        let ids = forgotten.map(|change| &change.physical_id);
+        Ok(ids
+            .chain(undone.adopted.values().map(|record| &record.physical_id))
+            .flatten()
+            .cloned()
+            .collect())
+    }
+
     async fn status(&self, head: Head, records: &Records) -> Result<Status> {
         let stack = &head.stack;
         let deployed = self.plan_or_empty(stack, head.deployed.as_ref()).await?;
@@ -146,28 +160,37 @@ impl Engine {
                 notes: blueprint.notes.iter().chain(&stored.notes).cloned().collect(),
             });
         }
+        let (released, holds_failed_work) =
+            (self.released(&head, &deployed).await?, head.holds_failed_work());
         notes.extend(head.notes);
 
         let deployment = &deployed.deployment;
         let output =
             |id: &ResourceId, name: &str| records.get(deployment.bindings.get(id)?)?.output(name);
-        let outputs = deployment
-            .blueprint
-            .graph
-            .outputs
-            .iter()
-            .filter_map(|(name, value)| Some((name.clone(), resolve(value, &output)?)));
+        let mut outputs = BTreeMap::new();
+        for (name, value) in &deployment.blueprint.graph.outputs {
+            match resolve(value, &output) {
+                Ok(value) => drop(outputs.insert(name.clone(), value)),
+                Err(Unresolved::Failed(why)) => {
+                    notes.push(format!("the output {name} has no value: {why}"))
+                }
+                Err(Unresolved::Missing(..)) => {}
+            }
+        }
+        // The last check was of a revision that the cloud no longer follows.
+        let drift = if holds_failed_work { Drift::default() } else { head.drift };
         Ok(Status {
             resources: View {
                 deployment: &in_view.deployment,
                 records,
                 waits: &waits,
-                drift: &head.drift,
+                drift: &drift,
                 applying: applying.is_some(),
             }
             .resources(),
             secret_outputs: deployment.blueprint.secret_outputs.clone(),
-            outputs: outputs.collect(),
+            outputs,
+            released,
             requests: head.requests.into_iter().rev().map(|request| request.status).collect(),
             stack: head.stack,
             state: head.state,
@@ -177,7 +200,7 @@ impl Engine {
             plan,
             leftovers: head.leftovers,
             notes,
-            drift: head.drift,
+            drift,
         })
     }
 }

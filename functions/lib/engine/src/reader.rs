@@ -69,6 +69,10 @@ pub struct Input<'a> {
     pub source: &'a Source,
     pub companions: &'a dyn Companions,
     pub neighbours: &'a dyn Neighbours,
+    /// What the stack has now.
+    pub records: &'a Records,
+    /// The version id under which the new values of the upload's secrets wait.
+    pub new_secrets: Option<&'a str>,
 }
 
 /// A stack to write Terraform files for.

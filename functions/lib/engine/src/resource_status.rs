@@ -43,10 +43,10 @@ impl View<'_> {
             status.conditions = vec![ready(state), self.synced(&members, state)];
         }
         let bound: BTreeSet<_> = bindings.values().collect();
-        let others = self
-            .records
-            .values()
-            .filter(|record| record.ghost.is_none() && !bound.contains(&record.key));
+
+        let others = self.records.values().filter(|record| {
+            record.ghost.is_none() && !bound.contains(&record.key) && !record.is_an_amendment()
+        });
         declared
             .into_values()
             .chain(others.map(|record| self.recorded(&record.id, record)))
@@ -79,8 +79,12 @@ impl View<'_> {
         let is_doomed = !self.applying && self.deployment.doomed.contains(&record.key);
         let state = match record.stage {
             _ if self.deployment.kept.contains(&record.key) => ResourceState::Kept,
+            _ if is_doomed && self.deployment.released.contains(&record.key) => {
+                ResourceState::Releasing
+            }
             _ if record.delete_sent.is_some() || is_doomed => ResourceState::Deleting,
             _ if record.stillborn => ResourceState::Failed,
+            _ if record.is_settled() && self.is_found_deleted(id) => ResourceState::Missing,
             _ if record.is_settled() => ResourceState::Ready,
             Stage::Ready => ResourceState::Updating,
             _ if record.before.is_some() => ResourceState::Updating,
@@ -94,6 +98,15 @@ impl View<'_> {
             waiting_for: self.waits.get(&record.key).cloned(),
             ..ResourceStatus::default()
         }
+    }
+
+    fn is_found_deleted(&self, id: &ResourceId) -> bool {
+        !self.applying
+            && self
+                .drift
+                .findings
+                .iter()
+                .any(|found| found.resource == *id && found.field == "exists")
     }
 
     fn at_provider(
@@ -135,9 +148,10 @@ impl View<'_> {
 
 fn ready(state: ResourceState) -> ResourceCondition {
     match state {
-        ResourceState::Ready | ResourceState::Updating | ResourceState::Kept => {
-            condition("Ready", true, "Available")
-        }
+        ResourceState::Ready
+        | ResourceState::Updating
+        | ResourceState::Kept
+        | ResourceState::Releasing => condition("Ready", true, "Available"),
         ResourceState::Pending | ResourceState::Creating => condition("Ready", false, "Creating"),
         ResourceState::Deleting => condition("Ready", false, "Deleting"),
         ResourceState::Missing | ResourceState::Paused | ResourceState::Failed => {

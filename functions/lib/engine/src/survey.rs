@@ -6,7 +6,7 @@ use futures::future::join_all;
 use stackdrop_model::graph::Belonging;
 use stackdrop_model::plan::{Deployment, Records};
 use stackdrop_model::planner::Survey;
-use stackdrop_model::record::{Links, SETTLING, STACK_TAG, Stage};
+use stackdrop_model::record::{Links, STACK_TAG, Stage};
 use stackdrop_model::{Condition, Observed, Record, Schema, Sighting, StackName, Timestamp, diff};
 
 use crate::cloud::{FaultKind, Scope, Subject};
@@ -18,6 +18,8 @@ pub(crate) struct Surveyed {
     pub survey: Survey,
     /// Why reading again later could give a better answer.
     pub doubt: Option<String>,
+    /// Something else answers to the name of one of the resources.
+    pub is_contested: bool,
 }
 
 impl From<&Record> for Subject {
@@ -26,6 +28,7 @@ impl From<&Record> for Subject {
             physical_id: record.physical_id.clone(),
             token: record.token.clone(),
             spec: record.applied.clone(),
+            is_adopted: record.adopted,
             ..Self::default()
         }
     }
@@ -66,7 +69,11 @@ impl Engine {
                 Ok(found) => group
                     .iter()
                     .zip(found)
-                    .map(|(record, found)| judge(schema, record, found, now))
+                    .map(|(record, found)| {
+                        let is_anothers = |observed| !record.owns(observed, schema.identity);
+                        surveyed.is_contested |= !found.is_empty() && found.iter().all(is_anothers);
+                        judge(schema, record, found, now)
+                    })
                     .collect(),
                 Err(fault) if fault.kind == FaultKind::Refused => {
                     vec![Ok(Sighting::Unknown(fault.to_string())); group.len()]
@@ -164,13 +171,13 @@ fn judge(
     if observed.condition == Condition::Deleting {
         return Ok(Sighting::Missing);
     }
-    if let Some((_, past)) = record.overwritten.as_ref().filter(|(at, _)| now < *at + SETTLING) {
+    if !record.overwritten.is_empty() {
         let live = diff::live_fields(schema, &observed, &record.applied, &[]);
         let drift = diff::from_live(schema, &live, &record.applied);
-        let overwritten = diff::between(schema, past, &record.applied);
-        if drift.iter().any(|difference| {
-            past.contains_key(difference.root()) && overwritten.contains(difference)
-        }) {
+        // An undo puts the old size in the record, but the resource cannot have gone back to it.
+        let sizes = schema.grows.iter().copied();
+        let mut suspects = drift.iter().map(|difference| difference.field.as_str()).chain(sizes);
+        if suspects.any(|field| record.may_be_stale(field, diff::get(&live, field), now)) {
             return Err("it reads as it did just before our last update".into());
         }
     }

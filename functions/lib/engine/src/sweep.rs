@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use stackdrop_model::diagnostic::shorten;
 use stackdrop_model::status::Outcome;
 use stackdrop_model::{Diagnostic, StackName, Timestamp};
 
-use crate::intake::Arrival;
+use crate::head::Request;
+use crate::intake::{Alarm, Arrival, Command, request_id};
 use crate::ports::Message;
 use crate::table::{DUE, decode};
 use crate::{Engine, Result, until_written};
@@ -43,19 +45,41 @@ impl Engine {
         Ok(())
     }
 
-    /// Records the request that a dead event made.
+    /// Shows a dead request as rejected. It is not carried out, since nothing says who put it on the queue.
     pub async fn bury_request(
         &self,
         event_id: &str,
         detail_type: &str,
         detail: &Value,
     ) -> Result<()> {
-        match self.take_request(event_id, detail_type, detail).await? {
-            Some(stack) => {
-                self.report_dead_letter(&stack, &format!("the event {event_id}"), true).await
-            }
-            None => Ok(()),
+        let stack = StackName::from(detail["stack"].as_str().unwrap_or_default());
+        if stack.check().is_err() {
+            return Ok(());
         }
+        let id = request_id(event_id, detail);
+        until_written(|| async {
+            let mut draft = self.draft(&stack).await?;
+            let is_shown = draft.head.request_mut(&id).is_some();
+            if draft.is_new() || is_shown || self.is_taken(&stack, &id).await? {
+                return Ok(());
+            }
+            let mut request = Request::new(&id, Command::kind_of(detail_type), self.now(), None);
+            request.reject("its event kept failing and was dead-lettered; the functions' logs give the error. Send it again under a new id");
+            draft.add(request);
+            self.save(draft).await
+        })
+        .await?;
+        self.report_dead_letter(&stack, &format!("the event {}", shorten(event_id, 200)), false)
+            .await
+    }
+
+    /// Tells the stacks that watch an alarm that it may have gone off, and leaves the rollback to a person.
+    pub async fn bury_alarm(&self, alarm: &Alarm) -> Result<()> {
+        for stack in self.stacks_watching(alarm).await? {
+            let what = format!("the alarm {}, which has rolled nothing back,", alarm.name);
+            self.report_dead_letter(&stack, &what, false).await?;
+        }
+        Ok(())
     }
 
     async fn report_dead_letter(

@@ -1,16 +1,17 @@
 //! The table's keys, and typed reads and writes of its items.
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use stackdrop_model::plan::Records;
 use stackdrop_model::value::to_json;
 use stackdrop_model::{Record, RecordKey, StackName};
 
+use crate::migration::migrate;
 use crate::ports::{Item, Key, StepId, Write};
 use crate::{Engine, Error, Result};
 
 /// The version of every stored item and object. Raise it, with a migration, when one changes shape.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// Lists every stack.
 pub const STACKS: &str = "stacks";
@@ -74,15 +75,21 @@ pub fn encode(data: &impl Serialize) -> String {
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: impl AsRef<[u8]>) -> Result<T> {
-    let envelope: Envelope<T> = serde_json::from_slice(bytes.as_ref())
-        .map_err(|error| Error::Corrupt(error.to_string()))?;
-    if envelope.format != FORMAT {
-        let format = envelope.format;
+    let (bytes, corrupt) =
+        (bytes.as_ref(), |error: serde_json::Error| Error::Corrupt(error.to_string()));
+    // `encode` writes the format first, so what is current needs no second pass.
+    if bytes.starts_with(format!(r#"{{"format":{FORMAT},"#).as_bytes()) {
+        return Ok(serde_json::from_slice::<Envelope<T>>(bytes).map_err(corrupt)?.data);
+    }
+    let Envelope { format, data: IgnoredAny } = serde_json::from_slice(bytes).map_err(corrupt)?;
+    if !(1..=FORMAT).contains(&format) {
         return Err(Error::Corrupt(format!(
             "it has format {format}; install the release that wrote it"
         )));
     }
-    Ok(envelope.data)
+    let Envelope { mut data, .. } = serde_json::from_slice(bytes).map_err(corrupt)?;
+    migrate(format, &mut data);
+    serde_json::from_value(data).map_err(corrupt)
 }
 
 /// A value, and the version at which it was read. Version 0 means that it was not there.
@@ -152,5 +159,16 @@ impl Engine {
             .into_iter()
             .map(|(name, _)| name.into())
             .collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newer_format_is_named_whatever_its_body() {
+        let error = decode::<Record>(r#"{"format":3,"data":["another","shape"]}"#).unwrap_err();
+        assert!(error.to_string().contains("install the release that wrote it"), "{error}");
     }
 }

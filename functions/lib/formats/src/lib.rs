@@ -8,6 +8,7 @@ mod json_schema;
 pub mod local;
 pub mod lookup;
 mod management;
+mod new_secrets;
 mod ros;
 mod settings;
 mod stack_file;
@@ -33,7 +34,7 @@ pub struct Formats {
     pub catalog: Catalog,
     pub lookup: Arc<dyn Lookup>,
     pub alibaba: Arc<dyn AlibabaLookup>,
-    /// The secrets that `apply` would store first, which a preview takes to exist.
+    /// The secrets to which `apply` would give a new value, which a preview takes as given.
     pub promised: BTreeSet<String>,
 }
 
@@ -63,34 +64,33 @@ impl Reader for Formats {
             Some(StackFile { contents, settings }) => {
                 let read = match contents {
                     Contents::Service(parsed) => {
-                        management::read(
-                            &parsed.0,
-                            &parsed.1,
-                            &input,
-                            self.lookup.as_ref(),
-                            &report,
-                        )
-                        .await?
+                        management::read(&parsed.0, &parsed.1, &input, self, &report).await?
                     }
                     Contents::Manifests(manifests) => manifests.read(self, &input, &report).await?,
                     Contents::Template(template) => template.read(self, &input, &report).await?,
                 };
                 read.and_then(|mut blueprint| {
-                    guards::apply(&mut blueprint, input.stack, home, &report);
+                    guards::apply(&mut blueprint, home, &report);
                     report.is_clean().then_some(Blueprint { settings, ..blueprint })
                 })
             }
             None => None,
         };
-        blueprint.ok_or_else(|| ReadError::Invalid(report.into_errors()))
+        let mut blueprint = blueprint.ok_or_else(|| ReadError::Invalid(report.into_errors()))?;
+        self.take_new_secrets(&mut blueprint, &input).await?;
+        Ok(blueprint)
     }
 }
 
 impl Formats {
     /// The current version of one of the installation's secrets.
     async fn secret_version(&self, name: &str) -> lookup::Found<String> {
-        let version = self.lookup.own_secret(name).await?;
-        Ok(version.or(self.promised.contains(name).then(|| "new".into())))
+        let version = self
+            .lookup
+            .own_secret(&self.lookup.home().region, name)
+            .await?
+            .map(|secret| secret.current);
+        Ok(version.or(self.promised.contains(name).then(|| new_secrets::UNSTORED.into())))
     }
 }
 

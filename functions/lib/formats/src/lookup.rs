@@ -59,6 +59,17 @@ pub enum Bucket {
     Anothers,
 }
 
+/// The stage of a version that `apply` has stored, and that no run has made current.
+pub const PENDING_STAGE: &str = "STACKDROP_PENDING";
+
+/// The ids of a secret's versions, and its key.
+#[derive(Clone, Debug, Default)]
+pub struct StoredSecret {
+    pub current: String,
+    pub pending: Option<String>,
+    pub kms_key: Option<String>,
+}
+
 pub type Found<T> = Result<Option<T>, Fault>;
 
 #[async_trait]
@@ -72,10 +83,9 @@ pub trait Lookup: Send + Sync {
     async fn parameter(&self, region: &str, name: &str) -> Found<String>;
     async fn image(&self, region: &str, id: &str) -> Found<Image>;
     async fn architectures(&self, region: &str, instance_type: &str) -> Found<Vec<String>>;
-    /// The id of the secret's current version.
-    async fn secret(&self, region: &str, name: &str) -> Found<String>;
-    /// The same, for a secret that is kept with the installation.
-    async fn own_secret(&self, name: &str) -> Found<String>;
+    async fn secret(&self, region: &str, name: &str) -> Found<()>;
+    /// A secret that is kept in the installation's account.
+    async fn own_secret(&self, region: &str, name: &str) -> Found<StoredSecret>;
     async fn role(&self, name: &str) -> Found<()>;
 
     async fn policy(&self, region: &str, arn: &str) -> Found<()>;

@@ -102,7 +102,7 @@ pub fn parse(bytes: &[u8], report: &Report) -> Option<Vec<Node>> {
     documents.map_err(|error| report.add(error)).ok()
 }
 
-fn position(marker: &Marker) -> Position {
+pub fn position(marker: &Marker) -> Position {
     Position { line: marker.line() as u32, column: marker.col() as u32 + 1 }
 }
 

@@ -12,7 +12,7 @@ use stackdrop_engine::reader::{
 };
 use stackdrop_formats::Formats;
 use stackdrop_formats::lookup::{
-    AlibabaLookup, Bucket, Found, Home, Image, KmsKey, Lookup, Subnet,
+    AlibabaLookup, Bucket, Found, Home, Image, KmsKey, Lookup, StoredSecret, Subnet,
 };
 use stackdrop_model::graph::{Pins, Source};
 use stackdrop_model::settings::{Approval, DriftPolicy};
@@ -87,12 +87,12 @@ impl Lookup for Account {
         Ok(Some(vec![if instance_type.contains("g.") { "arm64" } else { "x86_64" }.into()]))
     }
 
-    async fn secret(&self, _: &str, name: &str) -> Found<String> {
-        Ok(Some(name.into()))
+    async fn secret(&self, _: &str, _: &str) -> Found<()> {
+        Ok(Some(()))
     }
 
-    async fn own_secret(&self, _: &str) -> Found<String> {
-        unreachable!("a service's secrets are in its own region")
+    async fn own_secret(&self, _: &str, _: &str) -> Found<StoredSecret> {
+        unreachable!("no new secret comes with these files")
     }
 
     async fn role(&self, _: &str) -> Found<()> {
@@ -129,6 +129,8 @@ impl Neighbours for Account {
 
 fn read_pinned(bytes: &[u8], pins: &Pins) -> Result<Blueprint, String> {
     let input = Input {
+        records: &Default::default(),
+        new_secrets: None,
         stack: &"prod".into(),
         bytes,
         pins,

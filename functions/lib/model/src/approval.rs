@@ -1,7 +1,5 @@
 //! Which plans wait for approval.
 
-use std::collections::BTreeSet;
-
 use crate::Blueprint;
 use crate::plan::{Plan, Risk};
 use crate::planner::Purpose;
@@ -13,6 +11,8 @@ pub struct Circumstances<'a> {
     pub purpose: Purpose<'a>,
     /// `None` when the stack has no revision in force.
     pub current: Option<&'a Blueprint>,
+    /// Why the guards would have it wait.
+    pub grants: &'a [String],
     pub paused: bool,
     pub follows_rollback: bool,
 }
@@ -26,7 +26,7 @@ pub struct Wait {
 }
 
 pub fn wait_for(plan: &Plan, circumstances: Circumstances) -> Wait {
-    let Circumstances { purpose, current, paused, follows_rollback } = circumstances;
+    let Circumstances { purpose, current, grants, paused, follows_rollback } = circumstances;
     let (mut always, mut by_default) = (Vec::new(), Vec::new());
     match purpose {
         Purpose::Destroy { .. } => always.push("it destroys the stack".to_owned()),
@@ -43,6 +43,19 @@ pub fn wait_for(plan: &Plan, circumstances: Circumstances) -> Wait {
                 Risk::OverwritesHandMadeChange => {
                     by_default.push(format!("it overwrites a hand-made change to {id}"))
                 }
+                Risk::DeletesDisks => {
+                    by_default.push(format!("it terminates {id}, and its disks go with it"))
+                }
+                Risk::LowersProtection => by_default.push(format!(
+                    "it lowers the protection of {id}: {}",
+                    change.lowers.join(", ")
+                )),
+                Risk::ReplacesPassword => {
+                    by_default.push(format!("it replaces the password that {id} has now"))
+                }
+                Risk::LosesData => {
+                    always.push(format!("it loses data in {id}: {}", change.lowers.join(", ")))
+                }
                 Risk::DeletesData => always.push(format!("it deletes the data in {id}")),
                 Risk::RemakesLostData => always.push(format!("it makes {id} again, empty")),
                 Risk::Duplicates => always.push(format!(
@@ -54,10 +67,7 @@ pub fn wait_for(plan: &Plan, circumstances: Circumstances) -> Wait {
         }
     }
     let new = &plan.deployment.blueprint;
-    let is_new = |key: &&String| current.is_none_or(|current| !current.risks.contains_key(*key));
-    always.extend(BTreeSet::from_iter(
-        new.risks.keys().filter(is_new).map(|key| new.risks[key].clone()),
-    ));
+    always.extend_from_slice(grants);
     let mut wait = Wait { explicit: !always.is_empty(), reasons: always };
     if purpose != Purpose::Upload {
         return wait;

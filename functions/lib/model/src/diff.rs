@@ -104,7 +104,9 @@ pub fn matches(pattern: &str, text: &str) -> bool {
 pub fn from_live(schema: &Schema, live: &Fields, target: &Fields) -> Vec<Difference> {
     let mut found = between(schema, live, target);
     found.retain(|difference| {
-        !(difference.after.is_null() && covers(schema.computed, &difference.field))
+        let is_the_clouds =
+            difference.after.is_null() && covers(schema.computed, &difference.field);
+        !is_the_clouds && !covers(schema.floats, &difference.field)
     });
     found
 }
@@ -130,7 +132,12 @@ pub fn needed<'a>(
         let is_one_way =
             difference.forces_replacement(schema) || covers(schema.grows, &difference.field);
         let already_so = is_one_way && !difference.after.is_null();
-        if !already_so && found.iter().all(|known| known.field != difference.field) {
+        let is_left_to_others =
+            difference.after.is_null() && covers(schema.floats, &difference.field);
+        if !already_so
+            && !is_left_to_others
+            && found.iter().all(|known| known.field != difference.field)
+        {
             found.push(difference);
         }
     }
@@ -189,16 +196,25 @@ pub fn copy(from: &Fields, to: &mut Fields, path: &str) {
     }
 }
 
-/// Sets a possibly nested field, if what holds it exists.
-pub fn set(fields: &mut Fields, path: &str, value: Value) {
-    match path.split_once('.') {
-        None => drop(fields.insert(path.into(), value)),
-        Some((outer, rest)) => {
-            if let Some(Value::Object(inner)) = fields.get_mut(outer) {
-                set(inner, rest, value);
-            }
-        }
+/// A possibly nested field. Null if it is not there.
+pub fn get<'a>(fields: &'a Fields, path: &str) -> &'a Value {
+    // A map's key may hold dots.
+    if let Some(value) = fields.get(path) {
+        return value;
     }
+    let Some((outer, rest)) = path.split_once('.') else { return &Value::Null };
+    fields.get(outer).and_then(Value::as_object).map_or(&Value::Null, |inner| get(inner, rest))
+}
+
+/// Sets a possibly nested field, making the blocks on the way to it.
+pub fn set(fields: &mut Fields, path: &str, value: Value) {
+    let Some((outer, rest)) = path.split_once('.') else {
+        fields.insert(path.into(), value);
+        return;
+    };
+    let mut inner = fields.get(outer).and_then(Value::as_object).cloned().unwrap_or_default();
+    set(&mut inner, rest, value);
+    fields.insert(outer.into(), inner.into());
 }
 
 #[cfg(test)]

@@ -5,12 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::written::Mention;
 use crate::{
     Diagnostic, Fields, Handling, Position, RecordKey, ResourceId, SecretRef, Settings, StackName,
     Tags, value,
 };
 
 pub const MOST_RESOURCES: usize = 5000;
+/// Of one resource to another, in a whole stack.
+pub const MOST_REFERENCES: usize = 50_000;
+/// A record lists them, and must fit the table's 400 KB.
+pub const MOST_DEPENDENCIES: usize = 500;
+
+pub fn too_many_references() -> String {
+    format!(
+        "a stack may hold at most {MOST_REFERENCES} references between its resources; split it, or narrow its selectors"
+    )
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Resource {
@@ -19,6 +30,9 @@ pub struct Resource {
     pub fields: Fields,
     /// Resources that must exist first although no field refers to them.
     pub after: BTreeSet<ResourceId>,
+    /// Resources whose id, ARN or URL its fields hold as plain text. The planner finds them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub mentions: BTreeSet<Mention>,
     #[serde(default, skip_serializing_if = "Handling::is_default")]
     pub handling: Handling,
 }
@@ -40,7 +54,10 @@ impl Resource {
         let referred = self.fields.iter().flat_map(|(field, value)| {
             value::references(value).into_iter().map(|id| (id, Some(field.as_str())))
         });
-        referred.chain(self.after.iter().map(|id| (id.clone(), None)))
+        let mentioned = self.mentions.iter().map(|mention| {
+            (mention.of.clone(), mention.is_whole.then_some(mention.field.as_str()))
+        });
+        referred.chain(mentioned).chain(self.after.iter().map(|id| (id.clone(), None)))
     }
 }
 
@@ -66,6 +83,27 @@ impl Graph {
             .split_once('/')
             .filter(|_| !self.objects.is_empty())
             .map_or(id.as_str(), |(_, name)| name)
+    }
+
+    /// Refuses a graph that passes a stated limit.
+    pub fn check_limits(&self) -> Result<(), String> {
+        if self.resources.len() > MOST_RESOURCES {
+            return Err(format!("a stack may hold at most {MOST_RESOURCES} resources"));
+        }
+        let mut total = 0;
+        for (id, resource) in &self.resources {
+            let count = resource.dependencies().count();
+            total += count;
+            if total > MOST_REFERENCES {
+                return Err(too_many_references());
+            }
+            if count > MOST_DEPENDENCIES {
+                return Err(format!(
+                    "{id} depends on more than {MOST_DEPENDENCIES} resources, which is the limit"
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Every id, after all that it depends on.
@@ -143,6 +181,23 @@ pub struct Belonging {
     pub physical_id: String,
 }
 
+/// A change to something that the stack has been given, such as a secret's new value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Amendment {
+    pub of: Belonging,
+    pub before: Fields,
+    pub after: Fields,
+}
+
+/// An output of another stack's resource, as it was when the file was read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Loan {
+    pub stack: StackName,
+    pub key: RecordKey,
+    pub output: String,
+    pub value: String,
+}
+
 /// Lookups, such as an image id, that later revisions reuse.
 pub type Pins = BTreeMap<String, String>;
 
@@ -168,9 +223,12 @@ pub struct Blueprint {
     /// The records of other stacks whose outputs the graph holds.
     #[serde(default)]
     pub borrowed: BTreeMap<StackName, BTreeSet<RecordKey>>,
-    /// The access that it gives which a person must approve. A key changes with what it is about.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub risks: BTreeMap<String, String>,
+    /// The values taken from them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub loans: BTreeSet<Loan>,
+    /// What came with the upload, and takes effect with its run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub amendments: Vec<Amendment>,
     /// The AWS account that it was read for.
     #[serde(default)]
     pub account: String,

@@ -42,6 +42,9 @@ pub struct Handling {
     pub stays_if_failed: bool,
     /// How long it may take to be ready, in place of the kind's usual bound.
     pub patience_minutes: Option<u32>,
+    /// Its format made it for its own ends, so it holds no data and may go to make room.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub disposable: bool,
 }
 
 impl Handling {

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::diff::Difference;
+use crate::pass::{Reach, Target};
 use crate::record::Links;
 use crate::schema::covers;
+use crate::status::Finding;
 use crate::{Blueprint, Fields, Record, RecordKey, Resource, ResourceId, Schema};
 
 pub type Bindings = BTreeMap<ResourceId, RecordKey>;
@@ -30,6 +32,9 @@ pub struct Deployment {
     /// What each adopted resource had where its file says nothing.
     #[serde(default)]
     pub inherited: BTreeMap<RecordKey, Fields>,
+    /// The physical id of each resource that was released, until its id is used again.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub forgotten: BTreeMap<ResourceId, String>,
 }
 
 impl Deployment {
@@ -89,7 +94,15 @@ pub enum Risk {
     Deletes,
     Replaces,
     OverwritesHandMadeChange,
+    /// It terminates a host that its own manifest replaces or removes.
+    DeletesDisks,
     DeletesData,
+    /// The resource stays, and some of its data goes. The change's `lowers` says how.
+    LosesData,
+    /// The change's `lowers` says which.
+    LowersProtection,
+    /// It sets a password in place of one that we never knew.
+    ReplacesPassword,
     RemakesLostData,
     Irreversible,
     /// The change gives its reason.
@@ -107,6 +120,9 @@ pub struct Change {
     pub because: Option<String>,
     pub undo_cannot_restore: Option<String>,
     pub risks: Vec<Risk>,
+    /// The safeguards that it lowers, by their fields.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lowers: Vec<String>,
 }
 
 impl Change {
@@ -125,8 +141,48 @@ impl Change {
             because: None,
             undo_cannot_restore: None,
             risks: Vec::new(),
+            lowers: Vec::new(),
         }
     }
+}
+
+/// Work on a record that no resource of the blueprint stands for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Errand {
+    pub key: RecordKey,
+    pub id: ResourceId,
+    pub kind: String,
+    pub region: String,
+    pub target: Target,
+}
+
+impl Errand {
+    /// Changes some of a record's fields, and leaves the rest as they are found.
+    pub fn amending(record: &Record, fields: Fields) -> Self {
+        let target = Target {
+            fields,
+            links: record.links.clone(),
+            handling: record.handling.clone(),
+            reach: Reach::Part,
+            ..Target::default()
+        };
+        Self::on(record, target)
+    }
+
+    pub fn on(record: &Record, target: Target) -> Self {
+        let Record { key, id, kind, region, .. } = record.clone();
+        Self { key, id, kind, region, target }
+    }
+}
+
+/// How the users of what is deleted first get out of its way, and so need not go with it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Detour {
+    /// Copies under other names. They are deleted after the commit.
+    pub stand_ins: Vec<Errand>,
+    /// Each user, pointed at the stand-ins, or detached from what has none.
+    pub moves: Vec<Errand>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -147,5 +203,18 @@ pub struct Plan {
     /// The first records of the resources that it takes over.
     #[serde(default)]
     pub adopted: Records,
+    #[serde(default)]
+    pub detour: Detour,
+    #[serde(default)]
+    pub errands: Vec<Errand>,
+    /// Fields that are sent although they stay the same, since what they name has changed.
+    #[serde(default)]
+    pub resend: BTreeMap<ResourceId, BTreeSet<String>>,
+    /// For a repair, the resources that it cannot put wholly right, as it leaves them.
+    #[serde(default)]
+    pub left: BTreeMap<ResourceId, Resource>,
+    /// For a repair, the drift that is still there afterwards.
+    #[serde(default)]
+    pub remaining_drift: Vec<Finding>,
     pub notes: Vec<String>,
 }

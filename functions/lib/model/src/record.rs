@@ -4,9 +4,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::diff::{self, Difference};
+use crate::names::fingerprint;
+use crate::schema::Data;
 use crate::{
     Fields, Handling, Identity, Outputs, RecordKey, ResourceId, RunId, Schema, Tags, Timestamp,
+    Verb,
 };
 
 /// The tag that names a resource's stack.
@@ -17,6 +22,8 @@ pub const TOKEN_TAG: &str = "stackdrop:token";
 pub const UNIQUE_ID: &str = "uniqueId";
 /// How long the cloud's reads may lag its writes before we believe them.
 pub const SETTLING: Duration = Duration::from_secs(60);
+/// Keeps a record small, however many tags change.
+const MOST_OVERWRITTEN: usize = 200;
 
 /// How far a resource has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -73,8 +80,9 @@ pub struct Record {
     /// The same for a delete, whether its result is unknown or it was accepted.
     pub delete_sent: Option<Timestamp>,
     pub created_at: Option<Timestamp>,
-    /// When the last update was made and the values that it overwrote, which a stale read shows.
-    pub overwritten: Option<(Timestamp, Fields)>,
+    /// The values that recent updates overwrote, which a stale read still shows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overwritten: Vec<Overwritten>,
     pub ghost: Option<Ghost>,
     /// As last applied, so that a resource which has left its file is still handled as it said.
     #[serde(default, skip_serializing_if = "Handling::is_default")]
@@ -88,6 +96,20 @@ pub struct Record {
     /// The fields in which the last read differed from `applied`, such as those that the cloud chose.
     #[serde(default)]
     pub seen: Fields,
+}
+
+/// A value that an update replaced. Only its hash is kept, since a value can be large.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Overwritten {
+    pub at: Timestamp,
+    pub field: String,
+    pub hash: String,
+}
+
+impl Overwritten {
+    pub fn new(at: Timestamp, field: &str, value: &Value) -> Self {
+        Self { at, field: field.to_owned(), hash: fingerprint(value, 12) }
+    }
 }
 
 /// Marks the record of a create that seemed not to happen. Whatever turns up for it is a twin.
@@ -106,9 +128,10 @@ impl Record {
         }
     }
 
-    /// Its kind, region and physical id.
-    pub fn place(&self) -> Option<(String, String, String)> {
-        Some((self.kind.clone(), self.region.clone(), self.physical_id.clone()?))
+    /// Two records that share one of these stand for one resource.
+    pub fn identities(&self, account: &str) -> Vec<String> {
+        let Some(physical_id) = &self.physical_id else { return Vec::new() };
+        identities(&self.kind, account, &self.region, physical_id, &self.outputs)
     }
 
     /// Whether it is this stack's, and not only looked at.
@@ -116,8 +139,22 @@ impl Record {
         !(self.adopted && self.handling.only_observes())
     }
 
+    pub fn data(&self, schema: &Schema) -> Data {
+        if self.stillborn { Data::None } else { data_in(schema, &self.applied, &self.handling) }
+    }
+
     pub fn holds_data(&self, schema: &Schema) -> bool {
-        schema.holds_data && !self.stillborn
+        self.data(schema) != Data::None
+    }
+
+    /// Whether it only carries a change to something that the stack was given, and goes with its run.
+    pub fn is_an_amendment(&self) -> bool {
+        self.adopted && self.handling.disposable
+    }
+
+    /// Whether we have only looked at it so far, so that `applied` was never sent.
+    pub fn is_only_observed(&self) -> bool {
+        self.adopted && !self.handling.allows(Verb::Update)
     }
 
     /// False only while every create has plainly failed.
@@ -135,13 +172,40 @@ impl Record {
         self.created_at.max(self.create_sent).is_some_and(|at| now < at + SETTLING)
     }
 
+    /// Notes what an update is about to replace. The read may itself have been stale, so what was
+    /// last applied counts too.
+    pub fn overwrite(&mut self, differences: &[Difference], at: Timestamp, now: Timestamp) {
+        self.overwritten.retain(|past| now < past.at + SETTLING);
+        for Difference { field, before, after } in differences {
+            for value in [before, diff::get(&self.applied, field)] {
+                let past = Overwritten::new(at, field, value);
+                if value != after && !self.overwritten.contains(&past) {
+                    self.overwritten.push(past);
+                }
+            }
+        }
+        self.overwritten.drain(..self.overwritten.len().saturating_sub(MOST_OVERWRITTEN));
+    }
+
+    /// Whether a read that gives this value may only be lagging behind an update of ours.
+    pub fn may_be_stale(&self, field: &str, value: &Value, now: Timestamp) -> bool {
+        self.overwritten.iter().any(|past| {
+            now < past.at + SETTLING && *past == Overwritten::new(past.at, field, value)
+        })
+    }
+
     /// Whether `observed` is the resource that this record stands for.
     pub fn owns(&self, observed: &Observed, identity: Identity) -> bool {
         let same_resource = self.physical_id.as_ref() == Some(&observed.physical_id)
             && self.outputs.get(UNIQUE_ID) == observed.outputs.get(UNIQUE_ID);
+        // With no unique id, only its tag tells our resource from a later one of the same name.
+        let is_a_namesake = identity == Identity::Name
+            && !self.outputs.contains_key(UNIQUE_ID)
+            && !self.token.is_empty()
+            && observed.tag(TOKEN_TAG).is_some();
         matches!(identity, Identity::Child | Identity::Shared)
             || observed.tag(TOKEN_TAG) == Some(&self.token)
-            || same_resource
+            || (same_resource && !is_a_namesake)
     }
 
     /// The id, kind and physical id, for messages.
@@ -151,6 +215,23 @@ impl Record {
             None => format!("{} ({})", self.id, self.kind),
         }
     }
+}
+
+pub fn data_in(schema: &Schema, fields: &Fields, handling: &Handling) -> Data {
+    let is_flagged = schema.data_if.is_none_or(|flag| diff::get(fields, flag) == true);
+    if is_flagged && !handling.disposable { schema.data } else { Data::None }
+}
+
+/// A physical id can be spelt in several ways, so the ARN that the cloud gave counts too.
+pub fn identities(
+    kind: &str,
+    account: &str,
+    region: &str,
+    physical_id: &str,
+    outputs: &Outputs,
+) -> Vec<String> {
+    let by_arn = outputs.get("arn").map(|arn| format!("{kind} {arn}"));
+    by_arn.into_iter().chain([format!("{kind} {account} {region} {physical_id}")]).collect()
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -176,6 +257,8 @@ pub struct Observed {
     pub condition: Condition,
     /// What is inside it, with kinds: a group's rules, a table's routes, a role's policies.
     pub children: Vec<(&'static str, Observed)>,
+    /// What has been added to it that no kind stands for, with a description of each. It is only reported.
+    pub additions: Vec<(String, String)>,
 }
 
 impl Observed {

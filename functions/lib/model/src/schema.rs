@@ -4,11 +4,27 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::access::Access;
 use crate::manifest::Manifest;
+use crate::safeguard::Safeguard;
 use crate::{Fields, Shape, value};
 
 /// The region of a kind that has none.
 pub const GLOBAL: &str = "global";
+/// A record holds up to five copies of its fields, and must fit the table's 400 KB.
+const LARGEST_FIELDS: usize = 64 * 1024;
+
+/// What a resource holds that applying its file again cannot bring back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Data {
+    None,
+    /// A host's disks. Its own manifest may replace or remove it, and an undo deletes it.
+    Disks,
+    /// It is never replaced, and an undo deletes it.
+    Cluster,
+    /// It is never replaced, and an undo deletes it only if nothing would be lost.
+    Store,
+}
 
 /// How a resource is found again when the reply to its create is lost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,12 +63,23 @@ impl Pace {
 /// Field names. A nested field is written `outer.inner`, and a name covers all that is under it.
 pub type Paths = &'static [&'static str];
 
+/// Given a resource's fields and those of one that it refers to, whether it follows that one's changes.
+pub type Follows = fn(&Fields, &Fields) -> bool;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Schema {
     pub kind: &'static str,
     pub identity: Identity,
     pub tagged: bool,
-    pub holds_data: bool,
+    pub data: Data,
+    /// It holds `data` only while this flag is set.
+    pub data_if: Option<&'static str>,
+    /// The cloud refuses to delete one that has contents.
+    pub deleted_only_if_empty: bool,
+    /// The fields that protect its data, or its parent's.
+    pub safeguards: &'static [Safeguard],
+    /// The fields that give access, which the guards judge.
+    pub access: &'static [Access],
     /// It has no region.
     pub global: bool,
     /// For a child, the field that names what it is inside.
@@ -69,10 +96,14 @@ pub struct Schema {
     pub replaces: Paths,
     /// The same, except that one which is unset can be set in place.
     pub replaces_once_set: Paths,
+    /// The same, while the flag that comes first is set.
+    pub replaces_if: Option<(&'static str, Paths)>,
     /// The cloud chooses these when they are not set.
     pub computed: Paths,
     /// The cloud does not give these back, so the value last applied stands in.
     pub unread: Paths,
+    /// Others move these, so they are never drift, and are sent only when the file changes them.
+    pub floats: Paths,
     /// These say where to find something, and are never compared.
     pub uncompared: Paths,
     /// Numbers and versions that can rise in place and never fall.
@@ -83,6 +114,17 @@ pub struct Schema {
     pub unique: Paths,
     /// A CIDR block that must not overlap among resources that agree on `unique`.
     pub exclusive_block: Option<&'static str>,
+    /// The field that holds its name, if a copy under another name can serve its users for a while.
+    pub stand_in: Option<&'static str>,
+    /// Lists from which a resource can be taken for a while, each with how many must remain.
+    pub detachable: &'static [(&'static str, usize)],
+    /// How many a parent takes, under the cloud's default quota.
+    pub most_in_parent: Option<usize>,
+    /// How others write it out, with `{account}`, `{region}` and its fields' names in braces. An
+    /// ARN is given from its service on.
+    pub address: Option<&'static str>,
+    /// A change to what these fields refer to is passed on, although they stay the same.
+    pub follows: Option<(Paths, Follows)>,
     /// References from these fields wait for "ready". Others wait for "exists".
     pub awaits_ready: Paths,
     /// Every edge from it waits for "ready".
@@ -112,7 +154,11 @@ impl Schema {
             kind,
             identity,
             tagged: true,
-            holds_data: false,
+            data: Data::None,
+            data_if: None,
+            deleted_only_if_empty: false,
+            safeguards: &[],
+            access: &[],
             global: false,
             parent: None,
             resets: false,
@@ -121,13 +167,20 @@ impl Schema {
             terraform: None,
             replaces: &[],
             replaces_once_set: &[],
+            replaces_if: None,
             computed: &[],
             unread: &[],
+            floats: &[],
             uncompared: &[],
             grows: &[],
             other_tags: &[],
             unique: &[],
             exclusive_block: None,
+            stand_in: None,
+            detachable: &[],
+            most_in_parent: None,
+            address: None,
+            follows: None,
             awaits_ready: &[],
             awaits_all: false,
             loose: &[],
@@ -162,6 +215,18 @@ impl Schema {
     /// Equal for resources that one call can cover. `None` if the kind has no such call.
     pub fn batch_key(&self, fields: &Fields) -> Option<String> {
         (!self.batch_by.is_empty()).then(|| pick(fields, self.batch_by))
+    }
+}
+
+/// Refuses canonical fields that a record could not hold.
+pub fn check_size(fields: &Fields) -> Result<(), String> {
+    let sizes = fields.iter().map(|(name, value)| (value::to_json(value).len(), name));
+    let sizes = Vec::from_iter(sizes);
+    match sizes.iter().max() {
+        Some((_, largest)) if sizes.iter().map(|size| size.0).sum::<usize>() > LARGEST_FIELDS => {
+            Err(format!("its fields pass the limit of 64 KiB; shorten {largest}"))
+        }
+        _ => Ok(()),
     }
 }
 

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::diagnostic::shorten;
 use crate::graph::Source;
 use crate::plan::Change;
-use crate::{Diagnostic, Fields, ResourceId, SecretRef, StackName, Timestamp, value};
+use crate::{Diagnostic, Fields, Observed, ResourceId, SecretRef, StackName, Timestamp, value};
 
 macro_rules! words {
     ($($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),+ $(,)? })+) => {$(
@@ -55,7 +57,7 @@ words! {
         Superseded,
         Failed,
     }
-    ResourceState { #[default] Pending, Creating, Updating, Ready, Deleting, Kept, Missing, Paused, Failed }
+    ResourceState { #[default] Pending, Creating, Updating, Ready, Deleting, Releasing, Kept, Missing, Paused, Failed }
     DriftState { #[default] NotChecked, InSync, Drifted, Unknown }
 }
 
@@ -79,7 +81,10 @@ pub struct Status {
     pub plan: Option<PlanStatus>,
     pub resources: Vec<ResourceStatus>,
     pub leftovers: Vec<Leftover>,
-    pub outputs: BTreeMap<String, serde_json::Value>,
+    /// The physical ids of what the last run let go of, and left in the cloud.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub released: Vec<String>,
+    pub outputs: BTreeMap<String, Value>,
     /// Where the outputs that are secret can be read.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub secret_outputs: BTreeMap<String, SecretRef>,
@@ -167,12 +172,37 @@ pub struct Drift {
     pub errors: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Finding {
     pub resource: ResourceId,
     pub field: String,
     pub expected: String,
     pub actual: String,
+}
+
+impl Finding {
+    pub const LONGEST_VALUE: usize = 300;
+
+    pub fn new(resource: &ResourceId, field: &str, expected: &Value, actual: &Value) -> Self {
+        let longest = Self::LONGEST_VALUE;
+        let texts = [expected, actual]
+            .map(|side| if side.is_null() { "(none)".into() } else { value::text(side) });
+        // Two long values are cut from just before where they part, so that the difference shows.
+        let common = texts[0].chars().zip(texts[1].chars()).take_while(|(a, b)| a == b).count();
+        let skipped = if common > longest / 2 { common - longest / 6 } else { 0 };
+        let [expected, actual] = texts.map(|text| {
+            let rest: String = text.chars().skip(skipped).collect();
+            shorten(&if skipped > 0 { format!("…{rest}") } else { rest }, longest)
+        });
+        Self { resource: resource.clone(), field: shorten(field, longest), expected, actual }
+    }
+
+    pub fn of_additions(resource: &ResourceId, observed: &Observed) -> Vec<Self> {
+        let finding = |(name, description): &(String, String)| {
+            Self::new(resource, name, &Value::Null, &description.as_str().into())
+        };
+        observed.additions.iter().map(finding).collect()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

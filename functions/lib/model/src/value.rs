@@ -5,11 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::ResourceId;
 use crate::functions::Function;
-use crate::{Position, ResourceId};
 
 pub type Fields = serde_json::Map<String, Value>;
 pub type Outputs = BTreeMap<String, String>;
@@ -17,22 +17,6 @@ pub type Tags = BTreeMap<String, String>;
 
 /// Stands, in a plan, for a value that a run has yet to produce.
 pub const UNKNOWN: &str = "(known after apply)";
-
-/// Says where a secret is. Only the call that needs the value fetches it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum SecretRef {
-    /// In Secrets Manager. The version is there so that a new value is a change.
-    Stored { name: String, version: Option<String> },
-    /// In an uploaded file. With a pointer, it is inside the JSON text that is there.
-    Written {
-        key: String,
-        version: String,
-        at: Position,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        pointer: Option<String>,
-    },
-}
 
 /// An output of another resource. Every resource has the output `id`.
 pub fn output(resource: &str, name: &str) -> Value {
@@ -112,21 +96,57 @@ pub fn references(value: &Value) -> Vec<ResourceId> {
     }
 }
 
+/// The value, with each reference under the id that `rename` gives.
+pub fn renamed(value: &Value, rename: &impl Fn(ResourceId) -> ResourceId) -> Value {
+    match (expression(value), value) {
+        (Some(Expression::Output(resource, name)), _) => {
+            output(rename(resource.into()).as_str(), name)
+        }
+        (_, Value::Array(items)) => items.iter().map(|item| renamed(item, rename)).collect(),
+        (_, Value::Object(map)) => {
+            map.iter().map(|(key, inner)| (key.clone(), renamed(inner, rename))).collect()
+        }
+        (_, literal) => literal.clone(),
+    }
+}
+
 /// Fields as far as they are known before any resource exists.
 pub fn with_unknowns(fields: &Fields) -> Fields {
     resolve_fields(fields, &|_, _| Some(UNKNOWN.into())).unwrap_or_default()
 }
 
-/// Evaluates every expression, taking outputs from `lookup`. `None` if an output is lacking.
+/// Why an expression has no value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Unresolved {
+    /// This resource does not exist, or lacks this output.
+    Missing(ResourceId, String),
+    /// A function refused the value that it was given.
+    Failed(String),
+}
+
+impl std::fmt::Display for Unresolved {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Missing(resource, name) => {
+                write!(formatter, "it refers to the {name} of {resource}, which does not exist")
+            }
+            Self::Failed(message) => formatter.write_str(message),
+        }
+    }
+}
+
+/// Evaluates every expression, taking outputs from `lookup`.
 pub fn resolve(
     value: &Value,
     lookup: &impl Fn(&ResourceId, &str) -> Option<String>,
-) -> Option<Value> {
-    let each = |items: &[Value]| -> Option<Vec<Value>> {
+) -> Result<Value, Unresolved> {
+    let each = |items: &[Value]| -> Result<Vec<Value>, Unresolved> {
         items.iter().map(|item| resolve(item, lookup)).collect()
     };
-    Some(match (expression(value), value) {
-        (Some(Expression::Output(resource, name)), _) => lookup(&resource.into(), name)?.into(),
+    Ok(match (expression(value), value) {
+        (Some(Expression::Output(resource, name)), _) => lookup(&resource.into(), name)
+            .ok_or_else(|| Unresolved::Missing(resource.into(), name.to_owned()))?
+            .into(),
         (Some(Expression::Join(parts)), _) => {
             each(parts)?.iter().map(text).collect::<String>().into()
         }
@@ -140,7 +160,7 @@ pub fn resolve(
             if argument.to_string().contains(UNKNOWN) {
                 UNKNOWN.into()
             } else {
-                function.call(&argument).ok()?
+                function.call(&argument).map_err(Unresolved::Failed)?
             }
         }
         (None, Value::Array(items)) => each(items)?.into(),
@@ -152,8 +172,27 @@ pub fn resolve(
 pub fn resolve_fields(
     fields: &Fields,
     lookup: &impl Fn(&ResourceId, &str) -> Option<String>,
-) -> Option<Fields> {
-    fields.iter().map(|(name, value)| Some((name.clone(), resolve(value, lookup)?))).collect()
+) -> Result<Fields, Unresolved> {
+    fields.iter().map(|(name, value)| Ok((name.clone(), resolve(value, lookup)?))).collect()
+}
+
+/// The values at a path, through any lists on the way to it and at its end. None is null.
+pub fn all_at<'a>(fields: &'a Fields, path: &str) -> Vec<&'a Value> {
+    let (name, rest) = path.split_once('.').unwrap_or((path, ""));
+    let items = items(fields.get(name).unwrap_or(&Value::Null));
+    if rest.is_empty() {
+        return items.iter().collect();
+    }
+    items.iter().filter_map(Value::as_object).flat_map(|inner| all_at(inner, rest)).collect()
+}
+
+/// A list's items. Any other value is a list of one, and null of none.
+pub fn items(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => &[],
+        one => std::slice::from_ref(one),
+    }
 }
 
 /// A string as it is, and anything else as JSON.
@@ -190,13 +229,16 @@ mod tests {
             json!({"policy": json_text(json!({"on": join([json!("a\""), output("x", "id")])}))});
         assert_eq!(references(&value), ["x".into()]);
         let resolved = resolve(&value, &|_, _| Some("1".into()));
-        assert_eq!(resolved, Some(json!({"policy": r#"{"on":"a\"1"}"#})));
-        assert_eq!(resolve(&value, &|_, _| None), None);
+        assert_eq!(resolved, Ok(json!({"policy": r#"{"on":"a\"1"}"#})));
+        assert_eq!(
+            resolve(&value, &|_, _| None),
+            Err(Unresolved::Missing("x".into(), "id".into()))
+        );
     }
 
     #[test]
     fn a_users_tag_is_never_an_expression() {
         let tags = json!({"$ref": "vpc"});
-        assert_eq!(resolve(&tags, &|_, _| None), Some(tags));
+        assert_eq!(resolve(&tags, &|_, _| None), Ok(tags));
     }
 }

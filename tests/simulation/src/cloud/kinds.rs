@@ -1,5 +1,6 @@
 //! Made-up kinds, one for each way of being found, waited for and replaced.
 
+use stackdrop_model::schema::Data;
 use stackdrop_model::{Catalog, Identity, Pace, Schema};
 
 pub const NETWORK: &str = "test/Network";
@@ -35,6 +36,7 @@ pub fn catalog() -> Catalog {
         Schema {
             replaces: &["name", "path"],
             unique: &["name"],
+            stand_in: Some("name"),
             volatile_outputs: &["version"],
             ..Schema::new(ROLE, Identity::Name)
         },
@@ -48,7 +50,7 @@ pub fn catalog() -> Catalog {
             ..Schema::new(SERVER, Identity::Token)
         },
         Schema {
-            holds_data: true,
+            data: Data::Store,
             replaces: &["zone", "network"],
             grows: &["size"],
             seconds_to_ready: 2,

@@ -35,6 +35,8 @@ pub struct Thing {
     pub id: String,
     pub kind: &'static str,
     pub maker: Maker,
+    /// It is a store, and someone has put something in it.
+    pub is_written_to: bool,
     client_token: String,
     serial: usize,
     /// Oldest first. Stale reads are served from it.
@@ -172,6 +174,7 @@ impl FakeCloud {
             id,
             kind: schema.kind,
             maker,
+            is_written_to: false,
             client_token: String::new(),
             serial,
             states: vec![(now, State { fields, tags, version: 1 })],

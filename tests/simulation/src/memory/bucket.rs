@@ -60,6 +60,7 @@ impl Objects for MemoryBucket {
                 etag: hasher.finish().to_string(),
                 size: bytes.len() as u64,
                 modified,
+                new_secrets: None,
             },
             bytes,
         ));

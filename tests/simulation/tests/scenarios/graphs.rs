@@ -115,11 +115,15 @@ fn a_rollback_keeps_data_and_what_it_needs_and_a_later_revision_takes_it_back() 
 fn a_replacement_under_a_fixed_name_goes_first_and_undo_makes_it_again() {
     scenario(async |world, user| {
         user.deploy(&service()).await.is_done();
-        let untouched = ["network", "subnet", "disk"].map(|id| user.physical_id(id));
-        world.script("cloud create test/Server", 0, 1, Effect::Fail(FaultKind::Refused));
+        let untouched = ["network", "subnet", "disk", "server"].map(|id| user.physical_id(id));
+        // The first update moves it to the stand-in, and the second to the new role.
+        world.script("cloud update test/Server", 1, 1, Effect::Fail(FaultKind::Refused));
         user.deploy(&service().with("role", "path", 1)).await.ends(Outcome::Failed, "server");
         assert_eq!((user.status().state, user.things().len()), (StackState::RolledBack, 6));
-        assert_eq!(["network", "subnet", "disk"].map(|id| user.physical_id(id)), untouched);
+        assert_eq!(
+            ["network", "subnet", "disk", "server"].map(|id| user.physical_id(id)),
+            untouched
+        );
         assert_eq!(
             user.things().iter().find(|thing| thing.kind == ROLE).unwrap().state().fields["path"],
             0

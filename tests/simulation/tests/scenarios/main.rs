@@ -4,6 +4,7 @@
 mod approvals;
 mod crashes;
 mod graphs;
+mod harm;
 mod load;
 mod safeguards;
 mod timing;

@@ -10,6 +10,8 @@ use crate::node_pool::{self, TAG};
 
 /// What a cluster makes for itself, and by default leaves behind.
 const BELONGINGS: [&str; 5] = ["SLB", "ALB", "SLS_Data", "SLS_ControlPlane", "PrivateZone"];
+/// Those of them that hold data.
+const LOGS: [&str; 2] = ["SLS_Data", "SLS_ControlPlane"];
 
 async fn modify(client: &Alibaba, id: &str, body: Value) -> Result {
     client
@@ -23,7 +25,11 @@ async fn modify(client: &Alibaba, id: &str, body: Value) -> Result {
 #[async_trait]
 impl Kind<Alibaba> for Cluster {
     const SCHEMA: Schema = Schema {
-        holds_data: true,
+        data: Data::Cluster,
+        safeguards: &[
+            Safeguard::flag("DeletionProtection", Stake::Lock),
+            Safeguard::new("KeyPair", Safer::Set, Stake::Password).with(&["LoginPassword"]),
+        ],
         replaces: &[
             "VpcId",
             "VSwitchIds",
@@ -178,22 +184,23 @@ impl Kind<Alibaba> for Cluster {
         Ok(())
     }
 
-    /// All that the cluster made goes with it, but for what `DeleteOptions` retains.
-    async fn delete(client: &Alibaba, id: &str, spec: &Self) -> Result {
-        let mode = |kind| {
-            spec.delete_options
-                .iter()
-                .find(|option| option.resource_type == kind)
-                .map_or("delete", |option| &option.delete_mode)
-        };
-        let options =
-            BELONGINGS.map(|kind| json!({"resource_type": kind, "delete_mode": mode(kind)}));
-        client
-            .send(
-                Request::rest("DeleteCluster", Method::DELETE, &["clusters", id])
-                    .query(json!({"delete_options": options})),
-            )
-            .await
-            .map(drop)
+    async fn delete_all(client: &Alibaba, subjects: &[Subject<Self>]) -> Result<Vec<String>> {
+        Ok(each(subjects, |subject| delete(client, subject)).await?.into_iter().flatten().collect())
     }
+}
+
+/// What the cluster made goes with it, but for its logs, unless `DeleteOptions` says otherwise. A
+/// cluster that is being undone has logged nothing worth keeping. Returns what stays.
+async fn delete(client: &Alibaba, subject: &Subject<Cluster>) -> Result<Option<String>> {
+    let mode = |kind| {
+        let usual = if LOGS.contains(&kind) && !subject.is_undone { "retain" } else { "delete" };
+        let declared =
+            subject.spec.delete_options.iter().find(|option| option.resource_type == kind);
+        declared.map_or(usual, |option| &option.delete_mode)
+    };
+    let options = BELONGINGS.map(|kind| json!({"resource_type": kind, "delete_mode": mode(kind)}));
+    let request = Request::rest("DeleteCluster", Method::DELETE, &["clusters", id_of(subject)]);
+    client.send(request.query(json!({"delete_options": options}))).await?;
+    let retained = Vec::from_iter(BELONGINGS.into_iter().filter(|kind| mode(kind) == "retain"));
+    Ok((!retained.is_empty()).then(|| format!("whatever it had of {}", retained.join(", "))))
 }

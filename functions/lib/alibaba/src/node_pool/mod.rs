@@ -97,6 +97,8 @@ fn live(pool: &Value, declared: &NodePool) -> Live<NodePool> {
 #[async_trait]
 impl Kind<Alibaba> for NodePool {
     const SCHEMA: Schema = Schema {
+        safeguards: &[Safeguard::new("ScalingGroup.KeyPair", Safer::Set, Stake::Password)
+            .with(&["ScalingGroup.LoginPassword"])],
         replaces: &[
             "ClusterId",
             "NodePoolInfo.Type",

@@ -141,6 +141,10 @@ macro_rules! with_settings {
 impl Group {
     async fn send_settings(&self, aws: &Aws, update: &Update<Self>) -> Result {
         let mut call = with_settings!(aws.autoscaling().update_auto_scaling_group(), self);
+        // Scaling policies own the size from then on, and AWS moves it within new bounds.
+        if !update.touches(&["desiredCapacity"]) {
+            call = call.set_desired_capacity(None);
+        }
         // A member that is left out keeps its value, so each has a value that means "none".
         let dropped = |field, unset: bool| unset && update.touches(&[field]);
         if dropped("defaultInstanceWarmup", self.default_instance_warmup.is_none()) {
@@ -202,6 +206,14 @@ impl Group {
 #[async_trait]
 impl Kind<Aws> for Group {
     const SCHEMA: Schema = Schema {
+access: &[
+            Access::Passes("launchConfiguration"), Access::Passes("launchTemplate.id"), Access::Passes("launchTemplate.name"),
+            Access::Passes("mixedInstancesPolicy.launchTemplate.launchTemplateSpecification.launchTemplateId"),
+            Access::Passes("mixedInstancesPolicy.launchTemplate.launchTemplateSpecification.launchTemplateName"),
+        ],
+        floats: &["desiredCapacity"],
+        detachable: &[("vpcZoneIdentifier", 1)],
+        follows: Some((&["launchTemplate", "mixedInstancesPolicy"], launches::follows_template)),
         replaces: &["name"],
         computed: &[
             "desiredCapacity", "availabilityZones", "launchTemplate.id", "launchTemplate.name", "launchTemplate.version",

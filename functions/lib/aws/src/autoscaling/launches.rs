@@ -7,7 +7,8 @@ use aws_sdk_autoscaling::types::{
     AutoScalingGroup, Instance, InstanceRefreshStatus as Refresh, LifecycleState,
     ScalingActivityStatusCode as Activity,
 };
-use stackdrop_model::Timestamp;
+use stackdrop_model::diff::get;
+use stackdrop_model::{Fields, Timestamp};
 
 use super::group::{Group, describe};
 use super::policies;
@@ -84,6 +85,21 @@ pub async fn condition(
         )) => Condition::Pending("its instances are being replaced".into()),
         _ => Condition::Ready,
     })
+}
+
+/// Whether a group that refreshes its instances launches whichever version a change to its template makes.
+pub fn follows_template(group: &Fields, template: &Fields) -> bool {
+    let is_set = |fields, path| !get(fields, path).is_null();
+    let mixed = "mixedInstancesPolicy.launchTemplate.launchTemplateSpecification.version";
+    let version = get(group, "launchTemplate.version").as_str().or(get(group, mixed).as_str());
+    let is_followed = match version.unwrap_or("$Default") {
+        "$Latest" => true,
+        "$Default" => {
+            get(template, "updateDefaultVersion") == true || is_set(template, "defaultVersion")
+        }
+        _ => false,
+    };
+    is_followed && is_set(group, "instanceRefresh")
 }
 
 /// Replaces the instances if the template or subnets no longer describe them. If only tags have

@@ -259,7 +259,15 @@ impl Table {
 #[async_trait]
 impl Kind<Aws> for Table {
     const SCHEMA: Schema = Schema {
-        holds_data: true,
+        data: Data::Store,
+        safeguards: &[
+            Safeguard::flag("deletionProtectionEnabled", Stake::Lock),
+            Safeguard::flag("pointInTimeRecovery.enabled", Stake::Data),
+            Safeguard::new("ttl.enabled", Safer::When("false"), Stake::Data).with(&["ttl"]),
+            Safeguard::flag("serverSideEncryption.enabled", Stake::Protection)
+                .with(&["serverSideEncryption"]),
+        ],
+        address: Some("dynamodb:{region}:{account}:table/{name}"),
         replaces: &["name", "hashKey", "rangeKey", "localSecondaryIndex"],
         computed: &["serverSideEncryption.kmsKeyArn"],
         unique: &["name"],
@@ -382,6 +390,13 @@ impl Kind<Aws> for Table {
                 .await?;
         }
         Ok(())
+    }
+
+    /// A table's count of items is hours old, so this looks for one.
+    async fn contents(aws: &Aws, subject: &Subject<Self>) -> Result<Option<String>> {
+        let call = aws.dynamodb().scan().table_name(id_of(subject)).select(sdk::Select::Count);
+        let reply = call.limit(1).consistent_read(true).send().await?;
+        Ok((reply.count > 0).then(|| "it is not empty".into()))
     }
 
     async fn unprotect(aws: &Aws, name: &str, spec: &Self) -> Result {

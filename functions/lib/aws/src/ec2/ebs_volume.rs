@@ -2,7 +2,7 @@
 
 use aws_sdk_ec2::types::{self as sdk, ResourceType, VolumeState as State, VolumeType};
 
-use super::{by_id_or_token, filters, read_tags, tagged};
+use super::{by_id_or_token, filters, instance, read_tags, tagged};
 use crate::kind::*;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -57,7 +57,9 @@ pub async fn reshape(aws: &Aws, id: &str, live: Shape, wanted: Shape) -> Result 
 #[async_trait]
 impl Kind<Aws> for Volume {
     const SCHEMA: Schema = Schema {
-        holds_data: true,
+        data: Data::Store,
+        safeguards: &[Safeguard::flag("finalSnapshot", Stake::Protection)],
+        access: &[Access::Copies("snapshotId")],
         replaces: &[
             "availabilityZone",
             "encrypted",
@@ -152,16 +154,45 @@ impl Kind<Aws> for Volume {
         super::retag(aws, ids, retag).await
     }
 
-    async fn delete(aws: &Aws, id: &str, spec: &Self) -> Result {
-        if spec.final_snapshot == Some(true) {
-            let description = format!("The final snapshot of {id}");
-            let taken = describe!(aws, describe_snapshots, filters("volume-id", [id]));
-            // A snapshot holds the data as of its start, and outlives its volume.
-            if taken.iter().all(|snapshot| snapshot.description() != Some(&description)) {
-                aws.ec2().create_snapshot().volume_id(id).description(description).send().await?;
-            }
-        }
-        aws.ec2().delete_volume().volume_id(id).send().await?;
-        Ok(())
+    /// One that only its own run's hosts have is unused, and they go with it.
+    async fn contents(aws: &Aws, subject: &Subject<Self>) -> Result<Option<String>> {
+        let volumes = describe!(aws, describe_volumes, filters("volume-id", [id_of(subject)]));
+        let hosts = volumes
+            .iter()
+            .flat_map(|volume| volume.attachments())
+            .filter_map(|it| it.instance_id());
+        let others = hosts.filter(|host| !subject.made_with.contains(*host));
+        let others = instance::describe(aws, filters("instance-id", others)).await?;
+        let user = others.iter().find(|host| {
+            let group = read_tags(host.tags()).remove("aws:autoscaling:groupName");
+            group.is_none_or(|group| !subject.made_with.contains(&group))
+        });
+        Ok(user.map(|host| format!("it is attached to {}", owned(host.instance_id()))))
     }
+
+    async fn delete_all(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<String>> {
+        each_found(subjects, |subject| async move {
+            let snapshot = match subject.spec.final_snapshot {
+                Some(true) => Some(final_snapshot(aws, subject).await?),
+                _ => None,
+            };
+            aws.ec2().delete_volume().volume_id(id_of(subject)).send().await?;
+            Ok(snapshot.map(|id| format!("its final snapshot, {id}")))
+        })
+        .await
+    }
+}
+
+/// A snapshot holds the data as of its start, and outlives its volume. Returns its id.
+async fn final_snapshot(aws: &Aws, subject: &Subject<Volume>) -> Result<String> {
+    let id = id_of(subject);
+    let description = format!("The final snapshot of {id}");
+    let taken = describe!(aws, describe_snapshots, filters("volume-id", [id]));
+    if let Some(snapshot) = taken.iter().find(|it| it.description() == Some(&description)) {
+        return Ok(owned(snapshot.snapshot_id()));
+    }
+    let call = aws.ec2().create_snapshot().volume_id(id).description(description);
+    let reply =
+        call.tag_specifications(tagged(ResourceType::Snapshot, &left_by(subject))).send().await?;
+    given(reply.snapshot_id)
 }

@@ -109,9 +109,20 @@ pub fn tidy_user_data(text: &mut Option<String>, base64: &mut Option<String>) {
     text.take_if(|text| text.is_empty());
 }
 
-pub fn check_user_data(base64: &Option<String>) -> Result<(), String> {
-    let is_valid = base64.as_ref().is_none_or(|encoded| BASE64_STANDARD.decode(encoded).is_ok());
-    crate::kind::require(is_valid, "the user data must be encoded as base64")
+pub fn check_user_data(text: &Option<String>, base64: &Option<String>) -> Result<(), String> {
+    let decoded = base64.as_ref().map(|encoded| BASE64_STANDARD.decode(encoded)).transpose();
+    let decoded = decoded.map_err(|_| "the user data must be encoded as base64")?;
+    let size = decoded.map(|bytes| bytes.len()).or(text.as_ref().map(String::len)).unwrap_or(0);
+    crate::kind::require(
+        size <= 16 * 1024,
+        "the user data passes EC2's limit of 16 KiB; have it fetch the rest",
+    )
+}
+
+/// As the bytes that an instance is given.
+pub fn user_data_bytes(text: &Option<String>, base64: &Option<String>) -> Vec<u8> {
+    let encoded = encode_user_data(text, base64).unwrap_or_default();
+    BASE64_STANDARD.decode(encoded).unwrap_or_default()
 }
 
 pub fn encode_user_data(text: &Option<String>, base64: &Option<String>) -> Option<String> {

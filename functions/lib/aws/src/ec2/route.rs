@@ -84,6 +84,7 @@ macro_rules! with_target {
 #[async_trait]
 impl Kind<Aws> for Route {
     const SCHEMA: Schema = Schema {
+        most_in_parent: Some(50),
         replaces: &[
             "routeTableId",
             "destinationCidrBlock",

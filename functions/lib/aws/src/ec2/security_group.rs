@@ -18,6 +18,7 @@ pub struct SecurityGroup {
 #[async_trait]
 impl Kind<Aws> for SecurityGroup {
     const SCHEMA: Schema = Schema {
+        stand_in: Some("name"),
         replaces: &["name", "description", "vpcId"],
         computed: &["name", "description", "vpcId"],
         unique: &["vpcId", "name"],

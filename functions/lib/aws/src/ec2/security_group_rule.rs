@@ -115,6 +115,12 @@ impl<const EGRESS: bool> Rule<EGRESS> {
 #[async_trait]
 impl<const EGRESS: bool> Kind<Aws> for Rule<EGRESS> {
     const SCHEMA: Schema = Schema {
+        access: if EGRESS {
+            &[]
+        } else {
+            &[Access::LetsIn(&["cidrIpv4", "cidrIpv6", "prefixListId"])]
+        },
+        most_in_parent: Some(60),
         replaces: &[
             "securityGroupId",
             "ipProtocol",
@@ -270,12 +276,13 @@ impl<const EGRESS: bool> Kind<Aws> for Rule<EGRESS> {
         super::retag(aws, ids, retag).await
     }
 
-    async fn delete_all(aws: &Aws, subjects: &[Subject<Self>]) -> Result {
+    async fn delete_all(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<String>> {
         Self::revoke(
             aws,
             &subjects[0].spec.security_group_id,
             subjects.iter().map(|subject| id_of(subject).to_owned()).collect(),
         )
-        .await
+        .await?;
+        Ok(Vec::new())
     }
 }

@@ -53,6 +53,19 @@ pub async fn listeners_of(aws: &Aws, balancer: String) -> Result<Vec<Live<Listen
     Ok(live.collect())
 }
 
+/// The rules that send requests elsewhere than its default action. Only an HTTP listener has any.
+async fn rules_of(aws: &Aws, listener: &Live<Listener>) -> Result<Vec<(String, String)>> {
+    if !owned(listener.spec.protocol.as_deref()).starts_with("HTTP") {
+        return Ok(Vec::new());
+    }
+    let call = aws.elb().describe_rules().listener_arn(&listener.id);
+    let rules = call.into_paginator().items().send().try_collect().await.or_absent()?;
+    let added = rules.iter().flatten().filter(|rule| rule.is_default() != Some(true));
+    Ok(added
+        .map(|rule| (format!("listener rule {}", owned(rule.priority())), owned(rule.rule_arn())))
+        .collect())
+}
+
 // Create and update take these same members, with no type in common.
 macro_rules! with_settings {
     ($call:expr, $spec:expr, $aws:expr) => {{
@@ -77,6 +90,7 @@ macro_rules! with_settings {
 #[async_trait]
 impl Kind<Aws> for Listener {
     const SCHEMA: Schema = Schema {
+        most_in_parent: Some(50),
         tagged: true,
         replaces: &["loadBalancerArn"],
         computed: &[
@@ -124,7 +138,12 @@ impl Kind<Aws> for Listener {
         let balancers: BTreeSet<_> =
             subjects.iter().map(|subject| subject.spec.load_balancer_arn.clone()).collect();
         let found = each(balancers, |balancer| listeners_of(aws, balancer)).await?;
-        with_tags(aws, found.into_iter().flatten().collect()).await
+        let mut found = with_tags(aws, found.into_iter().flatten().collect()).await?;
+        if is_survey(subjects) {
+            let rules = each(&found, |listener| rules_of(aws, listener)).await?;
+            found.iter_mut().zip(rules).for_each(|(listener, rules)| listener.additions = rules);
+        }
+        Ok(found)
     }
 
     async fn create(aws: &Aws, Subject { spec, tags, .. }: &Subject<Self>) -> Result<Created> {

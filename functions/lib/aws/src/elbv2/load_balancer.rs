@@ -170,6 +170,8 @@ async fn live(
 #[async_trait]
 impl Kind<Aws> for LoadBalancer {
     const SCHEMA: Schema = Schema {
+        safeguards: &[Safeguard::flag("enableDeletionProtection", Stake::Lock)],
+        detachable: &[("subnets", 2)],
         replaces: &["name", "internal", "loadBalancerType", "subnetMapping"],
         computed: &["name", "securityGroups"],
         unread: &["subnetMapping"],

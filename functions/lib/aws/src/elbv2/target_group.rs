@@ -178,6 +178,7 @@ fn for_stickiness(key: &str, kind: &str) -> String {
 #[async_trait]
 impl Kind<Aws> for TargetGroup {
     const SCHEMA: Schema = Schema {
+        stand_in: Some("name"),
         replaces: &[
             "name",
             "port",

@@ -53,6 +53,9 @@ async fn swap_role(aws: &Aws, name: &str, old: Option<&String>, new: Option<&Str
 #[async_trait]
 impl Kind<Aws> for InstanceProfile {
     const SCHEMA: Schema = Schema {
+        access: &[Access::Identity, Access::Passes("role")],
+        address: Some("iam::{account}:instance-profile{path}{name}"),
+        stand_in: Some("name"),
         replaces: &["name", "path"],
         unique: &["name"],
         pace: WRITES,

@@ -70,6 +70,8 @@ async fn prune(aws: &Aws, arn: &str, keep: usize) -> Result {
 #[async_trait]
 impl Kind<Aws> for ManagedPolicy {
     const SCHEMA: Schema = Schema {
+        access: &[Access::Identity, Access::Permits("policy")],
+        address: Some("iam::{account}:policy{path}{name}"),
         global: true,
         replaces: &["name", "path", "description"],
         unique: &["name"],

@@ -53,6 +53,9 @@ async fn read_one(aws: &Aws, subject: &Subject<Role>) -> Result<Option<Live<Role
 #[async_trait]
 impl Kind<Aws> for Role {
     const SCHEMA: Schema = Schema {
+        access: &[Access::Identity, Access::Trusts("assumeRolePolicy")],
+        address: Some("iam::{account}:role{path}{name}"),
+        stand_in: Some("name"),
         replaces: &["name", "path"],
         // Ours may not be taken off, so one that is not declared is left as it is.
         computed: &["permissionsBoundary"],

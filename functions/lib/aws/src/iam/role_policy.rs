@@ -55,6 +55,7 @@ impl RolePolicy {
 #[async_trait]
 impl Kind<Aws> for RolePolicy {
     const SCHEMA: Schema = Schema {
+        access: &[Access::Edits("role"), Access::Permits("policy")],
         global: true,
         replaces: &["role", "name"],
         loose: &["policy"],

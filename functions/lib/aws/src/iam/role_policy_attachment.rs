@@ -30,6 +30,11 @@ pub async fn attachments_of(aws: &Aws, role: &str) -> Result<Vec<Live<Attachment
 #[async_trait]
 impl Kind<Aws> for Attachment {
     const SCHEMA: Schema = Schema {
+        access: &[
+            Access::Edits("role"),
+            Access::Attaches { field: "policyArn", kind: "iam/Policy" },
+        ],
+        most_in_parent: Some(10),
         global: true,
         replaces: &["role", "policyArn"],
         pace: WRITES,

@@ -133,7 +133,16 @@ fn default_policy(aws: &Aws) -> String {
 #[async_trait]
 impl Kind<Aws> for Key {
     const SCHEMA: Schema = Schema {
-        holds_data: true,
+        data: Data::Store,
+        safeguards: &[
+            Safeguard::flag("isEnabled", Stake::Data),
+            Safeguard::new("deletionWindowInDays", Safer::Higher(Some(30)), Stake::Protection),
+        ],
+        access: &[Access::Admits {
+            field: "policy",
+            control: "kms:PutKeyPolicy",
+            must_allow: true,
+        }],
         replaces: &["keyUsage", "customerMasterKeySpec", "multiRegion"],
         computed: &["policy"],
         unread: &["bypassPolicyLockoutSafetyCheck", "deletionWindowInDays"],
@@ -239,6 +248,11 @@ impl Kind<Aws> for Key {
             aws.kms().tag_resource().key_id(id).set_tags(tag_list(&retag.set)?).send().await?;
         }
         Ok(())
+    }
+
+    /// Its deletion can be cancelled for a week or more.
+    async fn contents(_: &Aws, _: &Subject<Self>) -> Result<Option<String>> {
+        Ok(None)
     }
 
     async fn delete(aws: &Aws, id: &str, spec: &Self) -> Result {

@@ -16,6 +16,7 @@ pub struct SubnetGroup {
 #[async_trait]
 impl Kind<Aws> for SubnetGroup {
     const SCHEMA: Schema = Schema {
+        detachable: &[("subnetIds", 2)],
         replaces: &["name"],
         unique: &["name"],
         pace: WRITES,

@@ -3,6 +3,9 @@
 use std::collections::BTreeSet;
 
 use aws_sdk_s3::types::{self as sdk, BucketCannedAcl};
+use serde_json::Value;
+use stackdrop_model::value::all_at;
+use stackdrop_model::{Fields, diff};
 
 use super::setting::{Setting, schema};
 use crate::kind::*;
@@ -87,9 +90,25 @@ impl Grants {
     }
 }
 
+fn exposure(fields: &Fields) -> Option<&'static str> {
+    let owner = diff::get(fields, "accessControlPolicy.owner.id");
+    let is_outsider = |grantee: &&Value| match grantee["uri"].as_str() {
+        Some(group) => !group.ends_with("/LogDelivery"),
+        None => grantee["id"] != *owner,
+    };
+    let canned = diff::get(fields, "acl").as_str().unwrap_or_default();
+    let is_open = canned.starts_with("public-")
+        || canned == "authenticated-read"
+        || all_at(fields, "accessControlPolicy.grant.grantee").iter().any(is_outsider);
+    is_open.then_some("opens its bucket to others")
+}
+
 #[async_trait]
 impl Setting for Acl {
-    const SCHEMA: Schema = schema("s3/BucketACL", "aws_s3_bucket_acl", 2, true);
+    const SCHEMA: Schema = Schema {
+        access: &[Access::Exposes(exposure)],
+        ..schema("s3/BucketACL", "aws_s3_bucket_acl", 2, true)
+    };
 
     fn bucket(&self) -> &str {
         &self.bucket

@@ -4,6 +4,9 @@ use aws_sdk_s3::types::{CreateBucketConfiguration, ObjectLockEnabled, Tag, Taggi
 use stackdrop_formats::lookup::Bucket as Place;
 
 use super::place::{locate, location};
+use super::policy::BucketPolicy;
+use super::public_access_block::PublicAccessBlock;
+use super::setting::Configured;
 use crate::kind::*;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -56,10 +59,22 @@ async fn read_one(aws: &Aws, name: &str) -> Result<Option<Live<Bucket>>> {
     ))
 }
 
+/// The settings that decide who can reach a bucket, where they are not as a new bucket has them.
+async fn openings(aws: &Aws, name: &str) -> Result<Vec<(&'static str, Observed)>> {
+    let (policy, block) = futures::try_join!(
+        Configured::<BucketPolicy>::find(aws, name),
+        Configured::<PublicAccessBlock>::find(aws, name)
+    )?;
+    let block = block.filter(|block| !block.spec.0.blocks_all());
+    Ok(policy.map(Live::into_child).into_iter().chain(block.map(Live::into_child)).collect())
+}
+
 #[async_trait]
 impl Kind<Aws> for Bucket {
     const SCHEMA: Schema = Schema {
-        holds_data: true,
+        data: Data::Store,
+        deleted_only_if_empty: true,
+        address: Some("s3:::{bucket}"),
         replaces: &["bucket", "objectLockEnabled"],
         unique: &["bucket"],
         pace: Pace::new(10, 5.0),
@@ -94,7 +109,14 @@ impl Kind<Aws> for Bucket {
     }
 
     async fn read(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<Live<Self>>> {
-        each_found(subjects, |subject| read_one(aws, &subject.spec.bucket)).await
+        each_found(subjects, |subject| async move {
+            let mut live = read_one(aws, &subject.spec.bucket).await?;
+            if let Some(live) = live.as_mut().filter(|_| is_survey(subjects)) {
+                live.children = openings(aws, &live.id).await?;
+            }
+            Ok(live)
+        })
+        .await
     }
 
     async fn create(aws: &Aws, Subject { spec, tags, .. }: &Subject<Self>) -> Result<Created> {
@@ -123,6 +145,14 @@ impl Kind<Aws> for Bucket {
             aws.s3().put_bucket_tagging().bucket(name).tagging(tagging).send().await?;
         }
         Ok(())
+    }
+
+    /// An old version or a delete marker holds a bucket as an object does.
+    async fn contents(aws: &Aws, subject: &Subject<Self>) -> Result<Option<String>> {
+        let reply =
+            aws.s3().list_object_versions().bucket(id_of(subject)).max_keys(1).send().await?;
+        let is_empty = reply.versions().is_empty() && reply.delete_markers().is_empty();
+        Ok((!is_empty).then(|| "the bucket is not empty".into()))
     }
 
     async fn delete(aws: &Aws, name: &str, _: &Self) -> Result {

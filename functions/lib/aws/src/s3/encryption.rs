@@ -24,6 +24,21 @@ blocks! {
     }
 }
 
+const SAFEGUARDS: &[Safeguard] = &[
+    Safeguard::new(
+        "rule.applyServerSideEncryptionByDefault.sseAlgorithm",
+        Safer::Unless("AES256"),
+        Stake::Protection,
+    )
+    .with(&["rule"]),
+    Safeguard::new(
+        "rule.applyServerSideEncryptionByDefault.kmsMasterKeyId",
+        Safer::Set,
+        Stake::Protection,
+    )
+    .with(&["rule"]),
+];
+
 impl Encryption {
     /// Under the keys that S3 manages.
     pub fn with_own_keys(bucket: &str) -> Self {
@@ -42,6 +57,7 @@ impl Setting for Encryption {
             2,
             true,
         );
+        schema.safeguards = SAFEGUARDS;
         if let Some(manifest) = &mut schema.manifest {
             manifest.references = &[
                 ("bucket", "s3/Bucket", "id"),

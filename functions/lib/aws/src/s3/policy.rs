@@ -13,7 +13,14 @@ pub struct BucketPolicy {
 
 #[async_trait]
 impl Setting for BucketPolicy {
-    const SCHEMA: Schema = schema("s3/BucketPolicy", "aws_s3_bucket_policy", 1, false);
+    const SCHEMA: Schema = Schema {
+        access: &[Access::Admits {
+            field: "policy",
+            control: "s3:PutBucketPolicy",
+            must_allow: false,
+        }],
+        ..schema("s3/BucketPolicy", "aws_s3_bucket_policy", 1, false)
+    };
 
     fn bucket(&self) -> &str {
         &self.bucket

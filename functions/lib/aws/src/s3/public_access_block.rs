@@ -1,6 +1,7 @@
 //! `s3/BucketPublicAccessBlock`
 
 use aws_sdk_s3::types::PublicAccessBlockConfiguration;
+use stackdrop_model::Fields;
 
 use super::setting::{Setting, schema};
 use crate::kind::*;
@@ -15,17 +16,46 @@ pub struct PublicAccessBlock {
     restrict_public_buckets: bool,
 }
 
+impl PublicAccessBlock {
+    pub fn blocks_all(&self) -> bool {
+        self.block_public_acls
+            && self.block_public_policy
+            && self.ignore_public_acls
+            && self.restrict_public_buckets
+    }
+}
+
+fn exposure(fields: &Fields) -> Option<&'static str> {
+    let block = PublicAccessBlock::deserialize(fields);
+    (!block.is_ok_and(|block| block.blocks_all())).then_some("lets its bucket be public")
+}
+
 #[async_trait]
 impl Setting for PublicAccessBlock {
-    const SCHEMA: Schema =
-        schema("s3/BucketPublicAccessBlock", "aws_s3_bucket_public_access_block", 1, true);
+    const SCHEMA: Schema = Schema {
+        access: &[Access::Exposes(exposure)],
+        ..schema("s3/BucketPublicAccessBlock", "aws_s3_bucket_public_access_block", 1, true)
+    };
 
     fn bucket(&self) -> &str {
         &self.bucket
     }
 
     async fn get(aws: &Aws, bucket: &str) -> Result<Option<Self>> {
-        let reply = aws.s3().get_public_access_block().bucket(bucket).send().await?;
+        let reply = match aws
+            .s3()
+            .get_public_access_block()
+            .bucket(bucket)
+            .send()
+            .await
+            .map_err(AwsError::from)
+        {
+            // Having no block is blocking nothing.
+            Err(AwsError(fault)) if fault.code == "NoSuchPublicAccessBlockConfiguration" => {
+                return Ok(Some(Self { bucket: bucket.to_owned(), ..Self::default() }));
+            }
+            reply => reply?,
+        };
         Ok(reply.public_access_block_configuration.map(|live| Self {
             bucket: bucket.to_owned(),
             block_public_acls: live.block_public_acls == Some(true),

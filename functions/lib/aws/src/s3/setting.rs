@@ -43,7 +43,14 @@ pub const fn schema(
 /// A [`Setting`] as a kind.
 #[derive(Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Configured<S>(S);
+pub struct Configured<S>(pub S);
+
+impl<S: Setting> Configured<S> {
+    pub async fn find(aws: &Aws, bucket: &str) -> Result<Option<Live<Self>>> {
+        let setting = S::get(aws, bucket).await.or_absent()?.flatten();
+        Ok(setting.map(|setting| Live::new(Some(bucket), Self(setting), Tags::new())))
+    }
+}
 
 #[async_trait]
 impl<S: Setting> Kind<Aws> for Configured<S> {
@@ -58,12 +65,7 @@ impl<S: Setting> Kind<Aws> for Configured<S> {
     }
 
     async fn read(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<Live<Self>>> {
-        each_found(subjects, |subject| async move {
-            let bucket = subject.spec.0.bucket();
-            let setting = S::get(aws, bucket).await.or_absent()?.flatten();
-            Ok(setting.map(|setting| Live::new(Some(bucket), Self(setting), Tags::new())))
-        })
-        .await
+        each_found(subjects, |subject| Self::find(aws, subject.spec.0.bucket())).await
     }
 
     async fn create(aws: &Aws, Subject { spec, .. }: &Subject<Self>) -> Result<Created> {

@@ -18,6 +18,9 @@ blocks! {
     }
 }
 
+const SAFEGUARDS: &[Safeguard] =
+    &[Safeguard::new("versioningConfiguration.status", Safer::When("Enabled"), Stake::Protection)];
+
 pub async fn set(aws: &Aws, bucket: &str, status: Status) -> Result {
     let configuration = sdk::VersioningConfiguration::builder().status(status).build();
     aws.s3()
@@ -33,6 +36,7 @@ pub async fn set(aws: &Aws, bucket: &str, status: Status) -> Result {
 impl Setting for Versioning {
     const SCHEMA: Schema = {
         let mut schema = schema("s3/BucketVersioning", "aws_s3_bucket_versioning", 2, true);
+        schema.safeguards = SAFEGUARDS;
         if let Some(manifest) = &mut schema.manifest {
             manifest.assumed = &[("versioningConfiguration.mfaDelete", "Disabled")];
         }

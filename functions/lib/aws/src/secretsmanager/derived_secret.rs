@@ -6,7 +6,7 @@ use stackdrop_model::names::fingerprint;
 use stackdrop_model::record::UNIQUE_ID;
 use stackdrop_model::value::to_json;
 
-use super::{current_version, describe, erase, reveal, tag_list, tags_of};
+use super::{current_version, describe, erase, retire, reveal, tag_list, tags_of, without};
 use crate::kind::*;
 
 const HASH_LENGTH: usize = 16;
@@ -52,12 +52,15 @@ impl DerivedSecret {
 #[async_trait]
 impl Kind<Aws> for DerivedSecret {
     const SCHEMA: Schema = Schema {
+        data: Data::Store,
+        data_if: Some("generated"),
+        address: Some("{name}"),
         global: true,
         replaces: &["name"],
         uncompared: &["values", "secrets", "generated"],
         computed: &["content"],
         unique: &["name"],
-        loose: &["values"],
+        loose: &["values", "secrets"],
         awaits_ready: &["values"],
         terraform: Some("aws_secretsmanager_secret"),
         ..Schema::new("secretsmanager/DerivedSecret", Identity::Name)
@@ -88,7 +91,16 @@ impl Kind<Aws> for DerivedSecret {
     async fn create(aws: &Aws, Subject { spec, tags, .. }: &Subject<Self>) -> Result<Created> {
         let call =
             aws.secrets().create_secret().name(&spec.name).client_request_token(spec.new_version());
-        call.secret_string(spec.value(aws).await?).set_tags(tag_list(tags)).send().await?;
+        let value = spec.value(aws).await?;
+        match without(call.secret_string(&value).set_tags(tag_list(tags)).send().await, &value) {
+            // An earlier password holds the name until its recovery window ends, so it serves again.
+            Err(AwsError(fault)) if spec.generated && fault.kind == FaultKind::InUse => {
+                aws.secrets().restore_secret().secret_id(&spec.name).send().await?;
+                Self::retag(aws, &spec.name, &Retag { set: tags.clone(), remove: Vec::new() })
+                    .await?;
+            }
+            outcome => outcome?,
+        }
         created(Some(&spec.name))
     }
 
@@ -98,8 +110,8 @@ impl Kind<Aws> for DerivedSecret {
             .put_secret_value()
             .secret_id(name)
             .client_request_token(spec.new_version());
-        call.secret_string(spec.value(aws).await?).send().await?;
-        Ok(())
+        let value = spec.value(aws).await?;
+        without(call.secret_string(&value).send().await, &value)
     }
 
     async fn retag(aws: &Aws, name: &str, retag: &Retag) -> Result {
@@ -122,7 +134,13 @@ impl Kind<Aws> for DerivedSecret {
         Ok(())
     }
 
-    async fn delete(aws: &Aws, name: &str, _: &Self) -> Result {
-        erase(aws, name).await
+    /// A password has a recovery window, and stays with any database that is kept.
+    async fn contents(_: &Aws, _: &Subject<Self>) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    async fn delete(aws: &Aws, name: &str, spec: &Self) -> Result {
+        // Connection details can be written again. A password may still open a final snapshot.
+        if spec.generated { retire(aws, name).await } else { erase(aws, name).await }
     }
 }

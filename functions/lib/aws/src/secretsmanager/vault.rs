@@ -2,20 +2,21 @@
 
 use stackdrop_engine::cloud::Vault;
 
-use super::{describe, erase, tag_list, tags_of};
+use super::{describe, erase, tag_list, tags_of, without};
 use crate::AwsCloud;
 use crate::kind::*;
 
 pub async fn reveal(aws: &Aws, secret: &SecretRef) -> Result<String> {
     let home = aws.installation(&aws.home.region);
     let value = match secret {
-        // The version only marks a change. An old one may be gone, or replaced because it leaked.
-        SecretRef::Stored { name, .. } => {
-            let reply =
-                home.secrets().get_secret_value().secret_id(name).send().await.or_absent()?;
-            reply
-                .and_then(|reply| reply.secret_string)
-                .ok_or_else(|| format!("there is no secret {name}; make or restore it, then retry"))
+        // The current version may be one that no plan has shown yet.
+        SecretRef::Stored { name, version } => {
+            let call = home.secrets().get_secret_value().secret_id(name);
+            let reply = call.set_version_id(version.clone()).send().await.or_absent()?;
+            reply.and_then(|reply| reply.secret_string).ok_or_else(|| match version {
+                Some(version) => format!("there is no secret {name} with the version {version}; restore it, or store it again and upload the file"),
+                None => format!("there is no secret {name}; make or restore it, then retry"),
+            })
         }
         SecretRef::Written { key, version, at, pointer } => {
             let bytes = crate::s3::object::fetch(&home, &aws.home.bucket, key, version).await?;
@@ -38,13 +39,8 @@ impl Vault for AwsCloud {
 
     async fn create(&self, name: &str, value: &str, tags: &Tags) -> Result<(), Fault> {
         let call = self.regions.for_writes(&self.home.region).secrets().create_secret();
-        call.name(name)
-            .secret_string(value)
-            .set_tags(tag_list(tags))
-            .send()
-            .await
-            .map_err(AwsError::from)?;
-        Ok(())
+        let outcome = call.name(name).secret_string(value).set_tags(tag_list(tags)).send().await;
+        Ok(without(outcome, value)?)
     }
 
     async fn erase(&self, name: &str) -> Result<(), Fault> {

@@ -91,7 +91,19 @@ async fn read_one(aws: &Aws, subject: &Subject<Queue>) -> Result<Option<Live<Que
 #[async_trait]
 impl Kind<Aws> for Queue {
     const SCHEMA: Schema = Schema {
-        holds_data: true,
+        data: Data::Store,
+        safeguards: &[
+            Safeguard::new("messageRetentionSeconds", Safer::Higher(Some(345_600)), Stake::Data),
+            Safeguard::new("kmsMasterKeyId", Safer::Set, Stake::Protection)
+                .with(&["sqsManagedSseEnabled"]),
+            Safeguard::new("sqsManagedSseEnabled", Safer::Unless("false"), Stake::Protection),
+        ],
+        access: &[Access::Admits {
+            field: "policy",
+            control: "sqs:SetQueueAttributes",
+            must_allow: false,
+        }],
+        address: Some("sqs:{region}:{account}:{name}"),
         replaces: &["name", "fifoQueue"],
         computed: &["name", "sqsManagedSseEnabled"],
         unique: &["name"],
@@ -164,6 +176,18 @@ impl Kind<Aws> for Queue {
             aws.sqs().tag_queue().queue_url(url).set_tags(retag.set.put()).send().await?;
         }
         Ok(())
+    }
+
+    async fn contents(aws: &Aws, subject: &Subject<Self>) -> Result<Option<String>> {
+        let counts = [
+            Name::ApproximateNumberOfMessages,
+            Name::ApproximateNumberOfMessagesNotVisible,
+            Name::ApproximateNumberOfMessagesDelayed,
+        ];
+        let call = aws.sqs().get_queue_attributes().queue_url(id_of(subject));
+        let reply = call.set_attribute_names(Some(counts.to_vec())).send().await?;
+        let mut found = counts.iter().filter_map(|name| reply.attributes()?.get(name));
+        Ok(found.any(|count| count != "0").then(|| "it is not empty".into()))
     }
 
     async fn delete(aws: &Aws, url: &str, _: &Self) -> Result {

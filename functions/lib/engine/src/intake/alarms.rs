@@ -34,22 +34,25 @@ impl Head {
 }
 
 impl Engine {
+    /// Rolls back each stack that watches the alarm.
     pub async fn alarm(&self, alarm: &Alarm) -> Result<()> {
-        for stack in self.take_alarm(alarm).await? {
-            self.advance(&stack).await?;
+        let stacks = self.stacks_watching(alarm).await?;
+        for stack in &stacks {
+            until_written(|| self.ask_for_rollback(stack, alarm)).await?;
+        }
+        for stack in &stacks {
+            self.advance(stack).await?;
         }
         Ok(())
     }
 
-    /// Records a rollback for each stack that watches the alarm, and returns those stacks.
-    pub async fn take_alarm(&self, alarm: &Alarm) -> Result<Vec<StackName>> {
+    pub(crate) async fn stacks_watching(&self, alarm: &Alarm) -> Result<Vec<StackName>> {
         let stacks = self.stacks_in(STACKS).await?;
         let heads = self.ports.store.get(&stacks.iter().map(Key::head).collect::<Vec<_>>()).await?;
         let mut watching = Vec::new();
-        for (stack, item) in stacks.iter().zip(&heads) {
+        for (stack, item) in stacks.into_iter().zip(&heads) {
             if Versioned::<Head>::from_item(item.as_ref())?.value.watches(alarm) {
-                until_written(|| self.ask_for_rollback(stack, alarm)).await?;
-                watching.push(stack.clone());
+                watching.push(stack);
             }
         }
         Ok(watching)

@@ -6,4 +6,5 @@ mod requests;
 
 pub use alarms::Alarm;
 pub use objects::Arrival;
+pub(crate) use requests::request_id;
 pub use requests::{Command, Detail};

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use stackdrop_model::StackName;
+use stackdrop_model::diagnostic::shorten;
 use stackdrop_model::graph::Source;
 use stackdrop_model::status::{Outcome, RequestKind};
 
@@ -18,6 +19,14 @@ pub struct Arrival {
     pub key: String,
     pub version: Option<String>,
     pub by: Option<String>,
+}
+
+impl Arrival {
+    /// Who wrote a version, if this is word of that one.
+    fn author_of(&self, version: &str) -> Option<String> {
+        let by = self.by.as_ref().filter(|_| self.version.as_deref() == Some(version));
+        by.map(|by| shorten(by, 200))
+    }
 }
 
 impl Engine {
@@ -45,6 +54,10 @@ impl Engine {
     }
 
     async fn take_approval(&self, stack: &StackName, hash: &str, arrival: &Arrival) -> Result<()> {
+        // Anyone who can reach a queue can send word of an object. Only an approver can write one.
+        let Some(object) = self.ports.objects.head(&arrival.key, None).await? else {
+            return Ok(());
+        };
         let mut draft = self.draft(stack).await?;
         let shown = draft.head.shown_plan.clone().filter(|shown| shown.hash == hash);
         let request = shown.and_then(|shown| draft.head.request_mut(&shown.request));
@@ -54,7 +67,7 @@ impl Engine {
             return Ok(());
         };
         request.approved = Some(hash.to_owned());
-        request.status.approved_by.clone_from(&arrival.by);
+        request.status.approved_by = arrival.author_of(&object.version);
         request.status.result = Outcome::Waiting;
         self.save(draft).await
     }
@@ -80,6 +93,7 @@ impl Engine {
         if let Some(version) =
             arrival.version.as_ref().filter(|version| **version != current.version)
             && !self.is_taken(stack, version).await?
+            && self.ports.objects.head(&arrival.key, Some(version)).await?.is_some()
         {
             let mut overtaken = upload(version);
             overtaken.end(Outcome::Superseded, Vec::new());
@@ -91,7 +105,10 @@ impl Engine {
         if let Some(request) =
             arrival.version.as_ref().and_then(|version| draft.head.request_mut(version))
         {
-            request.status.by.clone_from(&arrival.by);
+            // The first word stands, so that a later message cannot put an upload down to another.
+            if request.status.kind == RequestKind::Upload && request.status.by.is_none() {
+                request.status.by = arrival.author_of(&request.status.id);
+            }
         }
         if draft.head != before {
             self.save(draft).await?;

@@ -10,6 +10,7 @@ use stackdrop_model::status::{Outcome, RequestKind, StackState};
 use stackdrop_model::value::to_fields;
 use stackdrop_model::{ResourceId, StackName};
 
+use crate::bounds::LARGEST_DETAIL;
 use crate::draft::Draft;
 use crate::head::{Data, Head, Intent, Request};
 use crate::ports::Event;
@@ -40,6 +41,12 @@ impl Command {
         Self::Resume,
         Self::Forget,
     ];
+
+    /// The kind of request that an event of this type makes.
+    pub(crate) fn kind_of(detail_type: &str) -> RequestKind {
+        let known = Self::ALL.map(Self::describe).into_iter().find(|known| known.0 == detail_type);
+        known.map_or(RequestKind::Unknown, |known| known.1)
+    }
 
     pub fn detail_type(self) -> &'static str {
         self.describe().0
@@ -84,6 +91,9 @@ impl Detail {
             let hint = nearest(detail_type, known).map_or_else(|| known.join(", "), str::to_owned);
             return Err(format!("unknown detail type `{detail_type}`; try {hint}"));
         };
+        if detail.to_string().len() > LARGEST_DETAIL {
+            return Err("the detail passes the limit of 4 KiB; shorten its `reason`, or `skip` fewer resources at a time".into());
+        }
         let mut detail = detail.clone();
         if let Some(skip) = detail.get_mut("skip").filter(|skip| skip.is_string()) {
             *skip = vec![skip.take()].into();
@@ -118,7 +128,7 @@ impl Engine {
         let Some(team) = team.filter(|team| !stack.starts_with(&format!("{team}/"))) else {
             return Ok(true);
         };
-        let request_id = shorten(detail["requestId"].as_str().unwrap_or(event_id), 200);
+        let request_id = request_id(event_id, detail);
         let message = format!("the team {team} can send requests only for stacks under {team}/");
         self.ports
             .events
@@ -127,16 +137,13 @@ impl Engine {
             .map(|()| false)
     }
 
-    pub(crate) async fn take_request(
+    async fn take_request(
         &self,
         event_id: &str,
         detail_type: &str,
         detail: &Value,
     ) -> Result<Option<StackName>> {
-        let id = &shorten(
-            detail["requestId"].as_str().filter(|id| !id.is_empty()).unwrap_or(event_id),
-            200,
-        );
+        let id = &request_id(event_id, detail);
         let stack = detail["stack"]
             .as_str()
             .map(StackName::from)
@@ -152,19 +159,12 @@ impl Engine {
             }
         };
         let parsed = Detail::parse(detail_type, detail);
-        let kind =
-            Command::ALL.map(Command::describe).into_iter().find(|known| known.0 == detail_type);
         until_written(|| async {
             let mut draft = self.draft(&stack).await?;
             if self.is_taken(&stack, id).await? {
                 return Ok(());
             }
-            let mut request = Request::new(
-                id,
-                kind.map_or(RequestKind::Unknown, |known| known.1),
-                self.now(),
-                None,
-            );
+            let mut request = Request::new(id, Command::kind_of(detail_type), self.now(), None);
             let accepted = match &parsed {
                 Ok((command, detail)) => {
                     self.accept(&mut draft, &mut request, *command, detail).await?
@@ -233,6 +233,10 @@ impl Engine {
         }
         Ok(Ok(()))
     }
+}
+
+pub(crate) fn request_id(event_id: &str, detail: &Value) -> String {
+    shorten(detail["requestId"].as_str().filter(|id| !id.is_empty()).unwrap_or(event_id), 200)
 }
 
 fn admissible(head: &Head, request: &Request, command: Command) -> Result<(), String> {

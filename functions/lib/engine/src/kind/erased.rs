@@ -8,7 +8,8 @@ use serde_json::Value;
 use stackdrop_model::value::to_fields;
 use stackdrop_model::{Fields, Identity, Observed, Schema, Shape};
 
-use super::{Client, Kind, id_of};
+use super::redaction::{checked, redacted};
+use super::{Client, Condition, Data, FaultKind, Kind, id_of, is_survey};
 use crate::cloud::{Created, Fault, Subject, Update};
 
 type Result<T = (), E = Fault> = std::result::Result<T, E>;
@@ -21,7 +22,8 @@ pub trait AnyKind<C>: Send + Sync {
     async fn create(&self, client: &C, subjects: &[Subject]) -> Result<Vec<Created>>;
     async fn finish(&self, client: &C, subject: &Subject) -> Result;
     async fn update(&self, client: &C, subjects: &[Subject], update: &Update) -> Result;
-    async fn delete(&self, client: &C, subjects: &[Subject]) -> Result;
+    async fn delete(&self, client: &C, subjects: &[Subject]) -> Result<Vec<String>>;
+    async fn contents(&self, client: &C, subject: &Subject) -> Result<Option<String>>;
 }
 
 pub fn erase<C: Client, K: Kind<C>>() -> Box<dyn AnyKind<C>> {
@@ -62,25 +64,17 @@ fn spec<C: Client, K: Kind<C>>(fields: &Fields) -> Result<K> {
 
 fn typed<C: Client, K: Kind<C>>(subjects: &[Subject]) -> Result<Vec<Subject<K>>> {
     let typed = |subject: &Subject| {
-        let Subject {
-            physical_id,
-            token,
-            spec: fields,
-            tags,
-            since,
-            is_new,
-            is_undone,
-            search_tag,
-        } = subject.clone();
         Ok(Subject {
-            physical_id,
-            token,
-            spec: spec(&fields)?,
-            tags,
-            since,
-            is_new,
-            is_undone,
-            search_tag,
+            physical_id: subject.physical_id.clone(),
+            token: subject.token.clone(),
+            spec: spec(&subject.spec)?,
+            tags: subject.tags.clone(),
+            since: subject.since,
+            is_new: subject.is_new,
+            is_undone: subject.is_undone,
+            made_with: subject.made_with.clone(),
+            is_adopted: subject.is_adopted,
+            search_tag: subject.search_tag,
         })
     };
     subjects.iter().map(typed).collect()
@@ -92,13 +86,19 @@ impl<C: Client, K: Kind<C>> AnyKind<C> for Erased<K> {
         Schema { normalize: normalize::<C, K>, shape: Shape::of::<K>, ..K::SCHEMA }
     }
 
-    async fn read(&self, client: &C, subjects: &[Subject]) -> Result<Vec<Vec<Observed>>> {
-        let subjects = typed::<C, K>(subjects)?;
+    async fn read(&self, client: &C, untyped: &[Subject]) -> Result<Vec<Vec<Observed>>> {
+        let subjects = typed::<C, K>(untyped)?;
         let search_tag = subjects.iter().find_map(|subject| subject.search_tag);
         let search_tag = search_tag.unwrap_or(Subject::<()>::default().search_tag());
         let mut by_id = BTreeMap::new();
         let mut by_search: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for live in K::read(client, &subjects).await.map_err(Into::into)? {
+        for mut live in K::read(client, &subjects).await.map_err(Into::into)? {
+            // A task can fail long after its call, and quote it then. Only a step shows the reason.
+            if let Condition::Failed(reason) = &mut live.condition
+                && !is_survey(&subjects)
+            {
+                *reason = redacted(client, untyped, reason).await;
+            }
             let key = live.spec.natural_key().or_else(|| live.tags.get(search_tag).cloned());
             let id = live.id.clone();
             if by_id.insert(id.clone(), live.into_observed()).is_none() {
@@ -120,7 +120,8 @@ impl<C: Client, K: Kind<C>> AnyKind<C> for Erased<K> {
     }
 
     async fn create(&self, client: &C, subjects: &[Subject]) -> Result<Vec<Created>> {
-        K::create_all(client, &typed(subjects)?).await.map_err(Into::into)
+        let outcome = K::create_all(client, &typed(subjects)?).await.map_err(Into::into);
+        checked(client, subjects, outcome).await
     }
 
     async fn finish(&self, client: &C, subject: &Subject) -> Result {
@@ -141,16 +142,31 @@ impl<C: Client, K: Kind<C>> AnyKind<C> for Erased<K> {
             outputs: update.outputs.clone(),
             differences: update.differences.clone(),
         };
-        K::update(client, id_of(subject), &spec(&subject.spec)?, &update).await.map_err(Into::into)
+        let outcome = K::update(client, id_of(subject), &spec(&subject.spec)?, &update)
+            .await
+            .map_err(Into::into);
+        checked(client, subjects, outcome).await
     }
 
-    async fn delete(&self, client: &C, subjects: &[Subject]) -> Result {
+    async fn delete(&self, client: &C, subjects: &[Subject]) -> Result<Vec<String>> {
         let subjects = typed::<C, K>(subjects)?;
-        for subject in &subjects {
-            if subject.is_undone {
-                K::unprotect(client, id_of(subject), &subject.spec).await.map_err(Into::into)?;
+        for subject in subjects.iter().filter(|subject| subject.is_undone) {
+            // It was empty when the undo began, and the run's hosts may have written to it since.
+            if K::SCHEMA.data == Data::Store
+                && let Some(why) = K::contents(client, subject).await.map_err(Into::into)?
+            {
+                return Err(Fault::refused(format!("{why}, so it is not deleted")));
             }
+            K::unprotect(client, id_of(subject), &subject.spec).await.map_err(Into::into)?;
         }
         K::delete_all(client, &subjects).await.map_err(Into::into)
+    }
+
+    async fn contents(&self, client: &C, subject: &Subject) -> Result<Option<String>> {
+        let subjects = typed::<C, K>(std::slice::from_ref(subject))?;
+        match K::contents(client, &subjects[0]).await.map_err(Into::into) {
+            Err(fault) if fault.kind == FaultKind::NotFound => Ok(None),
+            outcome => outcome,
+        }
     }
 }

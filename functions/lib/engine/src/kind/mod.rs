@@ -2,12 +2,16 @@
 
 mod erased;
 mod provider;
+mod redaction;
 
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+pub use stackdrop_model::access::Access;
 pub use stackdrop_model::manifest::{Manifest, Naming};
+pub use stackdrop_model::safeguard::{Safeguard, Safer, Stake};
+pub use stackdrop_model::schema::Data;
 pub use stackdrop_model::value::UNKNOWN;
 use stackdrop_model::value::to_fields;
 pub use stackdrop_model::{Condition, Identity, Observed, Outputs, Pace, Schema, SecretRef, Tags};
@@ -17,8 +21,12 @@ pub use self::provider::{Kinds, Provider};
 pub use crate::cloud::{Created, Fault, FaultKind, Retag, Subject, Update};
 
 /// The way into one region of a cloud.
+#[async_trait]
 pub trait Client: Send + Sync + 'static {
     type Error: From<Fault> + Into<Fault> + Send;
+
+    /// A secret's value, so that it can be taken out of an error.
+    async fn reveal(&self, secret: &SecretRef) -> Result<String, Fault>;
 }
 
 type Outcome<C, T = ()> = Result<T, <C as Client>::Error>;
@@ -75,6 +83,11 @@ pub trait Kind<C: Client>: Serialize + DeserializeOwned + Send + Sync + 'static 
         each(ids, |id| Self::retag(client, id, retag)).await.map(drop)
     }
 
+    /// For a store, why deleting it now would lose something beyond recovery.
+    async fn contents(_client: &C, _subject: &Subject<Self>) -> Outcome<C, Option<String>> {
+        Ok(Some("it cannot be shown to be empty".into()))
+    }
+
     /// Lifts what would make a delete fail, for a resource that is being undone.
     async fn unprotect(_client: &C, _id: &str, _spec: &Self) -> Outcome<C> {
         Ok(())
@@ -84,11 +97,10 @@ pub trait Kind<C: Client>: Serialize + DeserializeOwned + Send + Sync + 'static 
         Err(Fault::refused(format!("{} is shared, and is never deleted", Self::SCHEMA.kind)).into())
     }
 
-    /// For a kind with `batch_by`, one call for all.
-    async fn delete_all(client: &C, subjects: &[Subject<Self>]) -> Outcome<C> {
-        each(subjects, |subject| Self::delete(client, id_of(subject), &subject.spec))
-            .await
-            .map(drop)
+    /// For a kind with `batch_by`, one call for all. Returns what they leave behind.
+    async fn delete_all(client: &C, subjects: &[Subject<Self>]) -> Outcome<C, Vec<String>> {
+        each(subjects, |subject| Self::delete(client, id_of(subject), &subject.spec)).await?;
+        Ok(Vec::new())
     }
 }
 
@@ -100,6 +112,7 @@ pub struct Live<K> {
     pub outputs: Outputs,
     pub condition: Condition,
     pub children: Vec<(&'static str, Observed)>,
+    pub additions: Vec<(String, String)>,
     /// Fields that cannot be read yet.
     pub unseen: &'static [&'static str],
 }
@@ -113,6 +126,7 @@ impl<K> Live<K> {
             outputs: Outputs::new(),
             condition: Condition::Ready,
             children: Vec::new(),
+            additions: Vec::new(),
             unseen: &[],
         }
     }
@@ -143,6 +157,7 @@ impl<K> Live<K> {
             outputs: self.outputs,
             condition: self.condition,
             children: self.children,
+            additions: self.additions,
         }
     }
 }

@@ -69,7 +69,11 @@ impl<P: Provider> Cloud for P {
         self.kinds().get(scope)?.update(&self.client(scope, true), subjects, update).await
     }
 
-    async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<(), Fault> {
+    async fn delete(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<Vec<String>, Fault> {
         self.kinds().get(scope)?.delete(&self.client(scope, true), subjects).await
+    }
+
+    async fn contents(&self, scope: Scope<'_>, subject: &Subject) -> Result<Option<String>, Fault> {
+        self.kinds().get(scope)?.contents(&self.client(scope, false), subject).await
     }
 }

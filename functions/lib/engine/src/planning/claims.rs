@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use futures::future::try_join_all;
 use stackdrop_model::plan::{Bindings, Records};
 use stackdrop_model::planner::{Planner, Survey};
-use stackdrop_model::record::{STACK_TAG, Stage, TOKEN_TAG};
+use stackdrop_model::record::{STACK_TAG, Stage, TOKEN_TAG, identities};
+use stackdrop_model::secret::as_found;
 use stackdrop_model::value::{UNKNOWN, references, resolve_fields};
 use stackdrop_model::{
     Blueprint, Claim, Condition, Fields, Identity, Observed, Record, RecordKey, Resource,
@@ -17,6 +18,7 @@ use crate::Engine;
 use crate::cloud::{FaultKind, Scope, Subject};
 use crate::head::Head;
 
+const UNTAGGED: &str = "untagged";
 const CROSSPLANE_NAME: &str = "crossplane-name";
 
 /// One resource to look for.
@@ -37,15 +39,16 @@ pub(super) struct Claims<'a> {
     pub survey: &'a mut Survey,
 }
 
-type Held = BTreeMap<(String, String, String), RecordKey>;
+/// The stack's records, by each of their identities.
+type Held = BTreeMap<String, RecordKey>;
 
 impl<'a> Claims<'a> {
     pub async fn settle(mut self) -> Result<(), Setback> {
-        let mut held: Held = self
-            .records
-            .values()
-            .filter_map(|record| Some((record.place()?, record.key.clone())))
-            .collect();
+        let mut held = Held::new();
+        for record in self.records.values() {
+            let identities = record.identities(&self.target.account).into_iter();
+            held.extend(identities.map(|identity| (identity, record.key.clone())));
+        }
         let mut errors = Vec::new();
         for wave in self.waves() {
             let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -101,7 +104,7 @@ impl<'a> Claims<'a> {
         let output = |id: &ResourceId, name: &str| {
             self.live_record(id).and_then(|record| record.output(name)).or(Some(UNKNOWN.into()))
         };
-        let spec = schema.canonical(resolve_fields(&resource.fields, &output)?).ok()?;
+        let spec = schema.canonical(resolve_fields(&resource.fields, &output).ok()?).ok()?;
         let has_it = self.live_record(id).is_some_and(|record| match claim {
             Claim::Id(external) if schema.parent.is_none() => {
                 record.physical_id.as_ref() == Some(external)
@@ -162,9 +165,16 @@ impl<'a> Claims<'a> {
         let Search { id, resource, subject } = search;
         let (schema, claim) = (self.engine.schema(&resource.kind)?, &resource.handling.claim);
         let physical_id = live.physical_id.clone();
-        let place = (resource.kind.clone(), resource.region.clone(), physical_id.clone());
+        let identities = identities(
+            schema.kind,
+            &self.target.account,
+            &resource.region,
+            &physical_id,
+            &live.outputs,
+        );
+        let holder = identities.iter().find_map(|identity| held.get(identity)).cloned();
         let is_free = matches!(claim, Claim::Free(_));
-        if let Some(key) = held.get(&place) {
+        if let Some(key) = &holder {
             // Two declarations of one child are the same child.
             if !is_free && schema.parent.is_none() {
                 if let Some((other, _)) =
@@ -182,7 +192,10 @@ impl<'a> Claims<'a> {
         if subject.search_tag.is_some() {
             let kind = id.as_str().split('/').next().unwrap_or_default();
             if live.tag("crossplane-kind").is_some_and(|tag| tag.starts_with(&format!("{kind}."))) {
-                self.survey.lookalikes.insert((*id).clone(), physical_id);
+                let twin = format!(
+                    "Crossplane has made {physical_id} from a manifest of that name. To adopt it, set crossplane.io/external-name"
+                );
+                self.survey.lookalikes.insert((*id).clone(), twin);
             }
             return Ok(None);
         }
@@ -199,7 +212,7 @@ impl<'a> Claims<'a> {
             )));
         }
         // Setting what a parent always has takes it over, so that an undo can put it back.
-        if is_free && !schema.resets && !held.contains_key(&place) {
+        if is_free && !schema.resets && holder.is_none() {
             let external = schema
                 .manifest
                 .and_then(|manifest| manifest.name_in(&subject.spec))
@@ -217,12 +230,14 @@ impl<'a> Claims<'a> {
             stage: Stage::Ready,
             physical_id: Some(physical_id),
             outputs: live.outputs.clone(),
-            applied: subject.spec.clone(),
+            // Any tag that another stack gives a namesake will differ from this.
+            token: live.tag(TOKEN_TAG).cloned().unwrap_or(UNTAGGED.into()),
+            applied: as_found(&subject.spec),
             handling: resource.handling.clone(),
             adopted: true,
             ..Record::default()
         };
-        held.insert(place, record.key.clone());
+        held.extend(identities.into_iter().map(|identity| (identity, record.key.clone())));
         self.claim(id, record.key.clone());
         self.survey.adopted.insert(record.key.clone());
         self.survey.sightings.insert(record.key.clone(), Sighting::Found(Box::new(live)));

@@ -1,5 +1,6 @@
 //! Turns a request into a run, a plan that waits, or a refusal.
 
+mod checks;
 mod claims;
 mod preview;
 mod upload;

@@ -8,9 +8,11 @@ use stackdrop_model::graph::Source;
 use stackdrop_model::plan::{Plan, Risk};
 use stackdrop_model::planner::{Planner, Purpose};
 use stackdrop_model::status::{Revision, StackState};
+use stackdrop_model::value::to_json;
 use stackdrop_model::{Blueprint, Condition, Diagnostic, RunId, Sighting, StackName};
 
 use super::claims::Claims;
+use crate::bounds::LARGEST_WATCH;
 use crate::head::{Data, Head};
 use crate::ports::{Key, Write};
 use crate::reader::{Companions, Input, ReadError};
@@ -39,7 +41,12 @@ pub enum Proposal<'a> {
 }
 
 pub(super) enum Aim<'a> {
-    File { source: &'a Source, bytes: &'a [u8], companions: &'a dyn Companions },
+    File {
+        source: &'a Source,
+        bytes: &'a [u8],
+        companions: &'a dyn Companions,
+        new_secrets: Option<&'a str>,
+    },
     Revision(u32),
     Current,
     Nothing(Option<Data>),
@@ -89,7 +96,7 @@ impl Engine {
         let source = Source::default();
         let aim = match proposal {
             Proposal::File { bytes, companions } => {
-                Aim::File { source: &source, bytes, companions }
+                Aim::File { source: &source, bytes, companions, new_secrets: None }
             }
             Proposal::Rollback { to } => {
                 Aim::Revision(to.unwrap_or_else(|| head.revision_before_latest_upload()))
@@ -134,8 +141,8 @@ impl Engine {
             }
         }
         let restored;
-        let (purpose, target) = match aim {
-            Aim::File { source, bytes, companions } => {
+        let (purpose, mut target) = match aim {
+            Aim::File { source, bytes, companions, new_secrets } => {
                 // With nothing left of the stack, nothing depends on an old lookup.
                 let pins = if records.is_empty() {
                     Default::default()
@@ -145,11 +152,25 @@ impl Engine {
                 let read = self
                     .ports
                     .reader
-                    .read(Input { stack, bytes, pins: &pins, source, companions, neighbours: self })
+                    .read(Input {
+                        stack,
+                        bytes,
+                        pins: &pins,
+                        source,
+                        companions,
+                        neighbours: self,
+                        records: &records,
+                        new_secrets,
+                    })
                     .await?;
                 if read.plan_only && records.values().any(|record| record.ghost.is_none()) {
                     return Err(Setback::rejected(
                         "this file asks for a plan only, but the stack has resources; destroy or forget it first",
+                    ));
+                }
+                if to_json(&read.settings().alarms).len() > LARGEST_WATCH {
+                    return Err(Setback::rejected(
+                        "the alarms in rollbackOnAlarms pass the limit of 16 KiB; watch a composite alarm instead",
                     ));
                 }
                 (Purpose::Upload, Blueprint { source: Some(source.clone()), ..read })
@@ -172,12 +193,18 @@ impl Engine {
             Aim::Forgetting => (Purpose::Forget, nothing()),
         };
 
+        if purpose != Purpose::Upload {
+            self.stale_loans(&target).await?.into_iter().for_each(|loan| loan.renew(&mut target));
+        }
+
         let destroys = matches!(purpose, Purpose::Destroy { .. });
         let belongings = if destroys { head.belongings.clone() } else { BTreeSet::new() };
-        let Surveyed { mut survey, doubt } =
+        let Surveyed { mut survey, doubt, is_contested } =
             self.survey(head, &records, current, &belongings).await?;
-        // What is only being deleted need not be readable: each step reads it again.
-        if let Some(doubt) = doubt.filter(|_| !destroys && purpose != Purpose::Forget) {
+        // What is only being deleted need not be readable, since each step reads it again. But a
+        // child's step cannot tell whose parent it is in.
+        let matters = purpose != Purpose::Forget && (!destroys || is_contested);
+        if let Some(doubt) = doubt.filter(|_| matters) {
             return Err(Setback::Later(doubt));
         }
         let catalog = self.ports.cloud.catalog();
@@ -188,6 +215,7 @@ impl Engine {
         let planner =
             Planner { catalog, purpose, run, current, records: &records, survey: &survey };
         let bindings = planner.bindings(&target).map_err(Setback::rejected)?;
+        self.find_forgotten(stack, (current, &target), &bindings, &mut survey).await?;
         Claims {
             engine: self,
             head,
@@ -220,8 +248,11 @@ impl Engine {
                 data.join(", ")
             )));
         }
+        self.check_empty(stack, &planner, &plan).await?;
+        let grants = self.judge(stack, &planner, &plan).await?;
         let circumstances = Circumstances {
             purpose,
+            grants: &grants,
             current: in_force,
             paused: head.paused,
             follows_rollback: head.follows_rollback,

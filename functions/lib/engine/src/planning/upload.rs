@@ -9,6 +9,7 @@ use stackdrop_model::graph::Source;
 
 use super::preview::{Aim, Preview, Setback};
 use crate::head::Head;
+use crate::ports::ObjectInfo;
 use crate::reader::{Companion, Companions, companion_key, oversize};
 use crate::{Engine, Result};
 
@@ -46,7 +47,7 @@ impl Companions for BucketCompanions<'_> {
             return Ok(Err(format!("{key} is not in the bucket; uploading it retries this file")));
         };
         let source = Source { key, version };
-        Ok(self.engine.fetch(&source).await?.map(|bytes| Companion { source, bytes }))
+        Ok(self.engine.fetch(&source).await?.map(|(_, bytes)| Companion { source, bytes }))
     }
 }
 
@@ -58,11 +59,16 @@ impl Engine {
         source: &Source,
         companions: &dyn Companions,
     ) -> Result<Preview, Setback> {
-        let bytes = self.fetch(source).await?.map_err(Setback::rejected)?;
-        self.preview_aim(head, run, Aim::File { source, bytes: &bytes, companions }).await
+        let (object, bytes) = self.fetch(source).await?.map_err(Setback::rejected)?;
+        let new_secrets = object.new_secrets.as_deref();
+        self.preview_aim(head, run, Aim::File { source, bytes: &bytes, companions, new_secrets })
+            .await
     }
 
-    async fn fetch(&self, Source { key, version }: &Source) -> Result<Result<Vec<u8>, String>> {
+    async fn fetch(
+        &self,
+        Source { key, version }: &Source,
+    ) -> Result<Result<(ObjectInfo, Vec<u8>), String>> {
         let gone = || format!("version {version} of {key} has been deleted; upload the file again");
         let Some(object) = self.ports.objects.head(key, Some(version)).await? else {
             return Ok(Err(gone()));
@@ -70,6 +76,12 @@ impl Engine {
         if let Some(problem) = oversize(object.size) {
             return Ok(Err(problem));
         }
-        Ok(self.ports.objects.get(key, Some(version)).await?.ok_or_else(gone))
+        Ok(self
+            .ports
+            .objects
+            .get(key, Some(version))
+            .await?
+            .map(|bytes| (object, bytes))
+            .ok_or_else(gone))
     }
 }

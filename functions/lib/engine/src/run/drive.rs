@@ -117,6 +117,13 @@ impl Engine {
         if run.is_halted() && run.undoes {
             draft.head.state = StackState::RollingBack;
             run.phase = Phase::Undo;
+            self.keep_stores_in_use(&mut draft, &run).await?;
+            self.enter(&mut draft, run).await?;
+        } else if run.phase == Phase::Undo
+            && !failures.is_empty()
+            && self.keep_stores_in_use(&mut draft, &run).await?
+        {
+            // A store came into use during the undo, and held up the rest. Each new pass keeps more.
             self.enter(&mut draft, run).await?;
         } else if run.phase == Phase::Forward && !run.is_halted() {
             let plan = self.plan_or_empty(&stack, run.plan.as_ref()).await?;

@@ -99,7 +99,10 @@ impl Head {
             Some(intent) => {
                 self.state = StackState::Ready;
                 // The plan read everything, and the run read back all that it changed.
-                if *intent == Intent::Repair && failures.is_empty() {
+                if *intent == Intent::Repair
+                    && failures.is_empty()
+                    && self.drift.findings.is_empty()
+                {
                     self.drift = Drift {
                         state: DriftState::InSync,
                         checked_at: Some(now),

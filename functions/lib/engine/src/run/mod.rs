@@ -2,18 +2,19 @@
 
 mod drive;
 mod ending;
+mod keeping;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use stackdrop_model::pass::{Passes, Phase};
 use stackdrop_model::plan::{Plan, Records};
-use stackdrop_model::status::{Drift, Outcome, Revision, StackState};
+use stackdrop_model::status::{Drift, DriftState, Outcome, Revision, StackState};
 use stackdrop_model::{ResourceId, RunId, Settings};
 
 use crate::blobs::blob_key;
 use crate::draft::Draft;
-use crate::head::{Announcement, Intent, Run, Watch};
+use crate::head::{Announcement, Intent, MOST_LISTED, Run, Watch};
 use crate::ports::{Key, Write};
 use crate::{Engine, Error, Result};
 
@@ -132,7 +133,11 @@ impl Engine {
             halted_by: Vec::new(),
         });
         let skip = run.skip.union(&skip).cloned().collect();
-        self.enter(draft, Run { request: request.cloned(), resumed: true, skip, ..run }).await
+        let run = Run { request: request.cloned(), resumed: true, skip, ..run };
+        if phase == Phase::Undo {
+            self.keep_stores_in_use(draft, &run).await?;
+        }
+        self.enter(draft, run).await
     }
 
     /// Stores the pass for the run's phase. A phase with nothing to do is passed at once.
@@ -197,9 +202,19 @@ impl Engine {
         run.phase = Phase::Cleanup;
         head.deployed.clone_from(&run.plan);
         head.cleanup_tries = 0;
-        head.repair_asked = false;
         if run.makes_revision || head.drift.findings.len() + head.drift.errors.len() > 0 {
             head.drift = Drift::default();
+        }
+        // The schedule must not ask again and again for what a repair has just left as it is.
+        head.repair_asked = !plan.remaining_drift.is_empty();
+        if head.repair_asked {
+            let findings = plan.remaining_drift.iter().take(MOST_LISTED).cloned().collect();
+            head.drift = Drift {
+                state: DriftState::Drifted,
+                checked_at: Some(now),
+                findings,
+                errors: Vec::new(),
+            };
         }
         let (Some(intent), Some(hash)) = (&run.intent, &run.plan) else { return };
         match intent {

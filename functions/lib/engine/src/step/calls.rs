@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use stackdrop_model::record::Stage;
+use stackdrop_model::record::{SETTLING, Stage};
 use stackdrop_model::value::to_json;
 use stackdrop_model::{Identity, Record, Timestamp, diff};
 
@@ -23,6 +23,8 @@ pub(super) struct Batch {
 pub(super) enum Reply {
     /// With the fault of `finish`, if that failed.
     Created(Vec<Created>, Option<Fault>),
+    /// With what they leave behind.
+    Deleted(Vec<String>),
     Accepted,
 }
 
@@ -77,16 +79,18 @@ impl Batch {
     }
 
     /// Marks the records with what is about to be sent. If we die, it went out by `latest`.
-    pub fn intend(&self, jobs: &mut [Job], latest: Timestamp) {
+    pub fn intend(&self, jobs: &mut [Job], now: Timestamp, latest: Timestamp) {
         for ((&index, subject), call) in self.jobs.iter().zip(&self.subjects).zip(&self.calls) {
             let Some(record) = &mut jobs[index].record else { continue };
             match call {
                 Call::Create => record.create_sent = Some(latest),
                 Call::Finish => {}
                 Call::Update(update) => {
-                    record.attempted = Some(subject.spec.clone());
-                    record.overwritten =
-                        Some((latest, diff::roots(&update.live, &update.differences)));
+                    // A call that takes an earlier attempt back must not erase the word of it.
+                    if record.attempted.is_none() || subject.spec != record.applied {
+                        record.attempted = Some(subject.spec.clone());
+                    }
+                    record.overwrite(&update.differences, latest, now);
                 }
                 Call::Delete => record.delete_sent = Some(latest),
             }
@@ -123,7 +127,7 @@ impl Batch {
             }
             Call::Finish => cloud.finish(scope, &self.subjects[0]).await?,
             Call::Update(update) => cloud.update(scope, &self.subjects, update).await?,
-            Call::Delete => cloud.delete(scope, &self.subjects).await?,
+            Call::Delete => return Ok(Reply::Deleted(cloud.delete(scope, &self.subjects).await?)),
         }
         Ok(Reply::Accepted)
     }
@@ -152,13 +156,19 @@ impl Batch {
                 record.stage = Stage::Configured;
                 None
             }
-            (call, Ok(_)) => {
+            (call, Ok(reply)) => {
+                if let Reply::Deleted(remains) = reply
+                    && !remains.is_empty()
+                {
+                    job.progress.note =
+                        Some(format!("{} leaves {}", record.describe(), remains.join(", and ")));
+                }
                 if matches!(call, Call::Delete) {
                     record.delete_sent = Some(now);
                 } else {
                     record.applied = job.declared.clone();
                     record.stage = Stage::Configured;
-                    record.overwritten.iter_mut().for_each(|(at, _)| *at = now);
+                    record.overwritten.iter_mut().for_each(|past| past.at = past.at.min(now));
                 }
                 tracing::info!(resource = %record.id, verb = self.verb(), "accepted");
                 job.progress.accepted =
@@ -172,7 +182,28 @@ impl Batch {
                 match call {
                     Call::Create => record.create_sent = in_doubt.or(unsent.create_sent),
                     Call::Delete => record.delete_sent = in_doubt.or(unsent.delete_sent),
-                    // An update is several calls, so even a refusal may follow a change.
+                    Call::Update(update) if fault.kind == FaultKind::Refused => {
+                        let spec = &self.subjects[position].spec;
+                        let is_as_wanted =
+                            diff::from_live(job.context.schema, &update.live, spec).is_empty();
+                        if unsent.attempted.is_none() {
+                            // An update of several fields is several calls, so a refusal may follow a change.
+                            if update.differences.len() == 1 {
+                                record.attempted = None;
+                                record.overwritten.clone_from(&unsent.overwritten);
+                            }
+                        } else if is_as_wanted && job.declared == record.applied {
+                            // This only takes back an attempt that no read shows. Once reads can be
+                            // believed, it is known to have changed nothing.
+                            let settled_at = job.context.started_at + SETTLING;
+                            if now < settled_at {
+                                return Some(job.await_settling(settled_at, now));
+                            }
+                            record.attempted = None;
+                            job.progress.accepted = Some((now, 0));
+                            return None;
+                        }
+                    }
                     Call::Update(_) | Call::Finish => {}
                 }
                 job.progress.doubted |= matches!(call, Call::Create)

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use stackdrop_model::diff::Difference;
-use stackdrop_model::pass::{Phase, Target};
+use stackdrop_model::pass::{Goal, Phase, Reach, Target};
 use stackdrop_model::record::{BeforeImage, SETTLING, STACK_TAG, Stage};
+use stackdrop_model::schema::covers;
+use stackdrop_model::secret::as_found;
 use stackdrop_model::{Condition, Fields, Identity, Observed, Record, Timestamp, Verb, diff};
 
 use super::item::TaskState;
@@ -32,13 +34,20 @@ impl Job<'_> {
         }
     }
 
+    /// The fields that its target gives, if it is about no others.
+    fn part(&self) -> Option<&Fields> {
+        match &self.task.goal {
+            Goal::Present(target) if target.reach == Reach::Part => Some(&target.fields),
+            _ => None,
+        }
+    }
+
     /// The declared fields; in an undo, with the hand-made changes that the run found.
     pub fn wanted(&self, record: &Record) -> Fields {
         let pass = self.context.pass;
-        let before = record
-            .before
-            .iter()
-            .filter(|before| pass.phase == Phase::Undo && before.run == pass.run);
+        let before = record.before.iter().filter(|before| {
+            pass.phase == Phase::Undo && before.run == pass.run && self.part().is_none()
+        });
         let mut wanted = self.declared.clone();
         wanted.extend(before.flat_map(|before| before.hand_made.clone()));
         wanted
@@ -49,6 +58,11 @@ impl Job<'_> {
         let mut fields = self.wanted(record);
         for path in record.handling.initial.iter().filter(|_| record.token != self.fresh_token) {
             diff::copy(live, &mut fields, path);
+        }
+        if let Some(part) = self.part() {
+            let mut others = diff::from_live(self.context.schema, live, &fields);
+            others.retain(|difference| !part.contains_key(difference.root()));
+            fields.extend(diff::roots(live, &others));
         }
         fields
     }
@@ -170,21 +184,33 @@ impl Job<'_> {
         now: Timestamp,
     ) -> Next {
         let (schema, pass) = (self.context.schema, self.context.pass);
-        let live = diff::live_fields(schema, observed, &record.applied, &pass.ignore_tags);
+        let mut live = diff::live_fields(schema, observed, &record.applied, &pass.ignore_tags);
         let is_new = record.token == self.fresh_token;
         if pass.phase == Phase::Forward
             && !is_new
             && record.before.as_ref().is_none_or(|before| before.run != pass.run)
         {
-            let by_hand = if record.is_settled() {
+            let mut by_hand = if record.is_settled() {
                 diff::from_live(schema, &live, &record.applied)
             } else {
                 Vec::new()
             };
+            // Or an undo would bring back what an earlier run overwrote.
+            by_hand.retain(|found| !record.may_be_stale(&found.field, &found.before, now));
+            let moved = diff::between(schema, &record.applied, &self.declared).into_iter();
+            by_hand.extend(moved.filter(|edit| covers(schema.floats, &edit.field)));
             record.before = Some(BeforeImage {
                 run: pass.run.clone(),
                 hand_made: diff::roots(&live, &by_hand),
             });
+        }
+        // Nothing was ever sent to what has only been observed, so its old manifest says nothing of it.
+        if pass.phase == Phase::Forward
+            && record.is_only_observed()
+            && target.handling.allows(Verb::Update)
+        {
+            (record.applied, record.handling) = (as_found(&self.declared), target.handling.clone());
+            live = diff::live_fields(schema, observed, &record.applied, &pass.ignore_tags);
         }
 
         let sent = [Some(&record.applied), record.attempted.as_ref()].into_iter().flatten();
@@ -211,6 +237,14 @@ impl Job<'_> {
                 || target.handling.minds(difference)
                 || (pass.phase == Phase::Undo && record.handling.minds(difference))
         });
+        if let Some(part) = self.part() {
+            differences.retain(|difference| part.contains_key(difference.root()));
+        }
+        for field in target.resend.iter().filter(|_| self.progress.accepted.is_none()) {
+            let [before, after] =
+                [&live, &self.declared].map(|side| diff::get(side, field).clone());
+            differences.push(Difference { field: field.clone(), before, after });
+        }
         for fixed in differences
             .extract_if(.., |difference| difference.forces_replacement(schema))
             .collect::<Vec<_>>()

@@ -1,9 +1,9 @@
 //! Sets a job on its way, according to its task's goal.
 
-use stackdrop_model::pass::{Goal, Phase, Target};
+use stackdrop_model::pass::{Goal, Phase, Reach, Target};
 use stackdrop_model::plan::Records;
-use stackdrop_model::value::{references, resolve_fields};
-use stackdrop_model::{Identity, Observed, ResourceId, Timestamp};
+use stackdrop_model::value::{Unresolved, references, resolve_fields};
+use stackdrop_model::{Fields, Identity, Observed, ResourceId, Timestamp};
 
 use super::item::TaskState;
 use super::job::{Context, Job, Next};
@@ -21,7 +21,10 @@ impl Job<'_> {
                 }
             }
             Goal::Forgotten => {
-                let left = self.record.take().filter(|record| record.physical_id.is_some());
+                let left = self
+                    .record
+                    .take()
+                    .filter(|record| record.physical_id.is_some() && !record.is_an_amendment());
                 if self.context.schema.identity != Identity::Shared {
                     self.progress.note = left.map(|record| {
                         format!(
@@ -38,21 +41,31 @@ impl Job<'_> {
     fn prepare_target(&mut self, target: &Target, records: &Records) {
         let pass = self.context.pass;
         self.record = self.record.take().or_else(|| target.adopted.as_deref().cloned());
-        if target.hands_back && self.record.is_none() {
+        if target.reach != Reach::Whole && self.record.is_none() {
             self.end(TaskState::Done);
             return;
         }
         let output =
             |id: &ResourceId, name: &str| records.get(target.inputs.get(id)?)?.output(name);
-        let declared = resolve_fields(&target.fields, &output).ok_or_else(|| {
-            "a resource that it refers to does not exist; retry to plan again".to_owned()
+        let declared = resolve_fields(&target.fields, &output).map_err(|why| match why {
+            Unresolved::Missing(..) => format!("{why}; retry to plan again"),
+            Unresolved::Failed(message) => message,
         });
-        let declared = declared.and_then(|fields| self.context.schema.canonical(fields));
+        let rest = self.record.iter().filter(|_| target.reach == Reach::Part);
+        let mut fields = Fields::from_iter(rest.flat_map(|record| record.applied.clone()));
+        let declared = declared.and_then(|given| {
+            fields.extend(given);
+            self.context.schema.canonical(fields)
+        });
+        if pass.phase == Phase::Undo {
+            self.drop_dead_references(target, records);
+        }
         self.has_empty_parent =
             self.progress == Default::default() && self.is_in_new_parent(target, records);
         let untouched = self.record.as_ref().filter(|record| {
             pass.phase == Phase::Undo
                 && !target.may_create
+                && target.reach != Reach::Part
                 && record.before.as_ref().is_none_or(|before| before.run != pass.run)
         });
         // Undo visits what depends on a restored resource, in case its inputs have changed.
@@ -71,6 +84,28 @@ impl Job<'_> {
                     self.record = Some(self.fresh_record(target));
                 }
             }
+        }
+    }
+
+    /// A hand-made change cannot be put back in a field whose target now has a new id.
+    fn drop_dead_references(&mut self, target: &Target, records: &Records) {
+        let run = &self.context.pass.run;
+        let is_remade = |id: &ResourceId| {
+            let input = target.inputs.get(id).and_then(|key| records.get(key));
+            input.is_some_and(|input| input.made_by.as_ref() == Some(run))
+        };
+        let Some(record) = self.record.as_mut().filter(|record| record.links != target.links)
+        else {
+            return;
+        };
+        if let Some(before) = &mut record.before {
+            let is_dead = |field: &str| {
+                target
+                    .fields
+                    .get(field)
+                    .is_some_and(|value| references(value).iter().any(is_remade))
+            };
+            before.hand_made.retain(|field, _| !is_dead(field));
         }
     }
 
@@ -100,7 +135,8 @@ impl Job<'_> {
                 let next = self.converge(&mut record, target, found, now);
                 let is_new = record.token == self.fresh_token && record.physical_id.is_some();
                 record.stillborn |= is_new && matches!(self.progress.state, TaskState::Failed(_));
-                (!target.hands_back || self.progress.state != TaskState::Done).then_some(next)
+                (target.reach != Reach::HandBack || self.progress.state != TaskState::Done)
+                    .then_some(next)
             }
             Goal::Absent(_) | Goal::Forgotten => self.remove(&mut record, found, now),
         };

@@ -5,6 +5,7 @@ use std::time::Duration;
 use stackdrop_model::diagnostic::shorten;
 use stackdrop_model::pass::{Goal, Pass, Phase, Task};
 use stackdrop_model::record::{Ghost, STACK_TAG, TOKEN_TAG};
+use stackdrop_model::schema::Data;
 use stackdrop_model::value::tags_of;
 use stackdrop_model::{Fields, Identity, Record, Schema, StackName, Timestamp};
 
@@ -77,7 +78,17 @@ impl Job<'_> {
         let is_updated = record.attempted.is_some() || self.progress.accepted.is_some();
         let is_new = record.token == self.fresh_token && !is_updated;
         let is_undone = pass.phase == Phase::Undo && record.made_by.as_ref() == Some(&pass.run);
-        Subject { spec, tags, since: Some(started_at), is_new, is_undone, ..record.into() }
+        let is_a_store = is_undone && schema.data == Data::Store;
+        let made_with = if is_a_store { pass.made.clone().into() } else { Default::default() };
+        Subject {
+            spec,
+            tags,
+            since: Some(started_at),
+            is_new,
+            is_undone,
+            made_with,
+            ..record.into()
+        }
     }
 
     pub fn end(&mut self, state: TaskState) -> Next {

@@ -51,6 +51,9 @@ impl Engine {
     pub(crate) async fn work(&self, id: &StepId) -> Result<()> {
         let Some(item) = self.step_of_current_pass(id).await? else { return Ok(()) };
         let pass = self.blob::<Pass>(&id.stack, &id.pass).await?;
+        if id.number >= pass.steps.len() {
+            return Ok(());
+        }
         // The caller's span outlives this call, and so names the run in a failure too.
         tracing::Span::current().record("run", pass.run.as_str());
         let span = tracing::info_span!("step", step = id.number);
@@ -136,9 +139,9 @@ impl Engine {
             return Ok(None);
         };
         let pass = self.blob::<Pass>(&id.stack, &id.pass).await?;
-        let step = &pass.steps[id.number];
-        // A step that has a live holder is going on without that message.
-        if !item.is_held(self.now()) && !item.has_reached(Milestone::Finished) {
+        let Some(step) = pass.steps.get(id.number) else { return Ok(None) };
+        // The table must bear the letter out: a step that is going on, or has yet to start, needs no burial.
+        if item.is_overdue(self.now()) && self.failures_before(id, &pass).await?.is_some() {
             item.fail_the_rest(step, "its message kept failing and was dead-lettered; find the error in the step function's logs, then retry");
             self.ports.store.write(vec![item.write(id, version, self.now())]).await?;
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use stackdrop_model::{Schema, Timestamp};
+use stackdrop_model::{Schema, StackName, Timestamp};
 
 use crate::ports::{Key, Write};
 use crate::{Engine, Error, Result, until_written};
@@ -14,6 +14,7 @@ impl Engine {
     /// polling for tokens, means that each step waits once.
     pub(super) async fn reserve(
         &self,
+        stack: &StackName,
         schema: &Schema,
         region: &str,
         verb: &str,
@@ -21,7 +22,9 @@ impl Engine {
     ) -> Result<Timestamp> {
         let pace = schema.pace;
         let bucket = pace.bucket.map_or_else(|| format!("{} {verb}", schema.kind), str::to_owned);
-        let key = Key::new(format!("pace#{region}"), bucket);
+        // Each account has limits of its own.
+        let account = self.ports.reader.account(stack).unwrap_or_default();
+        let key = Key::new(format!("pace#{account}#{region}"), bucket);
         let time_for = |calls: f64| Duration::from_secs_f64(calls / pace.per_second);
         let reserved = until_written(|| async {
             let full_at = self.load::<Timestamp>(key.clone()).await?;

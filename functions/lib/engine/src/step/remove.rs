@@ -75,7 +75,8 @@ impl Job<'_> {
         }
         let Some(ghost) = &record.ghost else {
             let remark = self.context.schema.after_delete.filter(|_| record.delete_sent.is_some());
-            self.progress.note = remark.map(|remark| format!("{} {remark}", record.describe()));
+            let remark = remark.map(|remark| format!("{} {remark}", record.describe()));
+            self.progress.note = self.progress.note.take().or(remark);
             if record.create_sent.is_some() && self.context.schema.identity != Identity::Child {
                 self.leave_ghost(record, now);
             }

@@ -235,7 +235,10 @@ impl<'a> Shift<'a> {
             Some(turn) => turn,
             None => {
                 let (schema, region) = (self.context.schema, &self.step.region);
-                let turn = self.engine.reserve(schema, region, first.verb(), batches.len()).await?;
+                let turn = self
+                    .engine
+                    .reserve(&self.id.stack, schema, region, first.verb(), batches.len())
+                    .await?;
                 self.excuse(waiting::between(self.engine.now(), turn));
                 turn
             }
@@ -257,7 +260,8 @@ impl<'a> Shift<'a> {
         if batches.is_empty() {
             return Ok(());
         }
-        batches.iter().for_each(|batch| batch.intend(&mut self.jobs, self.leased_at + LEASE));
+        let (now, latest) = (self.engine.now(), self.leased_at + LEASE);
+        batches.iter().for_each(|batch| batch.intend(&mut self.jobs, now, latest));
         self.save().await?;
         if self.is_late() {
             batches.iter().for_each(|batch| batch.withdraw(&mut self.jobs));

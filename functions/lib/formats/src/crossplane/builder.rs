@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
-use stackdrop_model::graph::{MOST_RESOURCES, Object};
+use stackdrop_model::graph::{MOST_REFERENCES, MOST_RESOURCES, Object, too_many_references};
 use stackdrop_model::manifest::Naming;
 use stackdrop_model::names::fingerprint;
-use stackdrop_model::schema::{GLOBAL, covers, pick};
+use stackdrop_model::schema::{GLOBAL, check_size, covers, pick};
 use stackdrop_model::value::{references, with_unknowns};
 use stackdrop_model::{
     Blueprint, Claim, Diagnostic, Fields, Identity, Position, Resource, ResourceId, Verb,
@@ -33,6 +33,8 @@ pub struct Builder<'a> {
     parts: Vec<ResourceId>,
     /// A manifest, a subnet that it names, and the VPC which that must be in.
     pub same_vpc: Vec<(ResourceId, ResourceId, Value)>,
+    /// How many have been followed so far. Selectors can multiply them, so they are counted as they come.
+    pub references: usize,
 }
 
 fn too_many() -> Diagnostic {
@@ -72,6 +74,7 @@ impl<'a> Builder<'a> {
             blueprint: Blueprint::default(),
             parts: Vec::new(),
             same_vpc: Vec::new(),
+            references: 0,
         };
         if headers.is_empty() && context.report.is_clean() {
             context.report.error(Position { line: 1, column: 1 }, crate::stack_file::NO_RESOURCES);
@@ -81,6 +84,10 @@ impl<'a> Builder<'a> {
             builder.add(header);
             if builder.is_overfull() {
                 context.report.add(too_many());
+                return builder.blueprint;
+            }
+            if builder.references > MOST_REFERENCES {
+                context.report.error(header.document.at, too_many_references());
                 return builder.blueprint;
             }
         }
@@ -188,7 +195,14 @@ impl<'a> Builder<'a> {
         }
         fields.remove("region");
         self.name(header, &mut fields);
-        let resource = Resource { kind: form.kind.to_owned(), region, fields, after, handling };
+        let resource = Resource {
+            kind: form.kind.to_owned(),
+            region,
+            fields,
+            after,
+            handling,
+            ..Resource::default()
+        };
         let said = if form.schema.is_some() { Fields::new() } else { resource.fields.clone() };
         let said = dialects::expand(self, header, resource).unwrap_or(said);
         self.add_connection_secrets(header);
@@ -294,6 +308,9 @@ impl<'a> Builder<'a> {
         let (graph, report) = (&self.blueprint.graph, self.context.report);
         let blame =
             |id, field, problem: String| report.add(self.blueprint.blame(id, field, &problem));
+        if let Err(problem) = graph.check_limits() {
+            return report.add(Diagnostic::new(problem));
+        }
         if let Err(disorder) = graph.order() {
             return blame(&disorder.id, "", disorder.message);
         }
@@ -318,7 +335,8 @@ impl<'a> Builder<'a> {
         let mut names = BTreeMap::new();
         for (id, resource) in &graph.resources {
             let Ok(schema) = self.context.catalog.get(&resource.kind) else { continue };
-            match schema.canonical(with_unknowns(&resource.fields)) {
+            let canonical = schema.canonical(with_unknowns(&resource.fields));
+            match canonical.and_then(|fields| check_size(&fields).map(|()| fields)) {
                 Err(problem) => blame(id, "", problem),
                 Ok(fields)
                     if schema.identity == Identity::Name

@@ -1,14 +1,25 @@
 //! The secrets that manifests write: connection details, and passwords that are made up.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
+use stackdrop_model::plan::Records;
 use stackdrop_model::schema::GLOBAL;
 use stackdrop_model::value::{output, to_fields};
-use stackdrop_model::{Claim, Fields, Handling, Resource, ResourceId, SecretRef};
+use stackdrop_model::{Claim, Fields, Handling, Record, Resource, ResourceId, SecretRef};
 
 use super::builder::Builder;
 use super::header::{Header, object_name, texts};
 
 const KIND: &str = "secretsmanager/DerivedSecret";
+
+/// The passwords that the stack has made up: each one's name, and the id of its resource.
+pub fn generated(records: &Records) -> BTreeMap<&str, &ResourceId> {
+    let is_generated =
+        |record: &&Record| record.kind == KIND && record.applied["generated"] == true;
+    let passwords = records.values().filter(is_generated);
+    passwords.filter_map(|record| Some((record.physical_id.as_deref()?, &record.id))).collect()
+}
 
 fn secret(header: &Header, fields: Value) -> Resource {
     let paused = header.handling.paused && header.external.is_none();
@@ -60,6 +71,8 @@ impl Builder<'_> {
             .collect();
         let secrets = Fields::from_iter(
             whole
+                // What is only observed never gets the password that its manifest names.
+                .filter(|whole| !whole.handling.is_read_only())
                 .and_then(|whole| whole.fields.get("password"))
                 .map(|secret| ("password".into(), secret.clone())),
         );
@@ -75,13 +88,14 @@ impl Builder<'_> {
         self.blueprint.secret_outputs.insert(short_name, SecretRef::Stored { name, version: None });
     }
 
-    /// Whether an earlier revision made this secret up, so that it is ours although it exists.
-    pub fn has_generated(&self, name: &str) -> bool {
-        self.context.pins.is_some_and(|pins| pins.contains_key(&format!("generated {name}")))
+    /// Whether an earlier run made this secret up, so that it is ours although it exists. Only a
+    /// manifest that `generates` takes over one that was made up for another.
+    pub fn has_generated(&self, header: &Header, name: &str, generates: bool) -> bool {
+        let own_id = format!("{}/password", header.id);
+        self.context.generated.get(name).is_some_and(|id| generates || id.as_str() == own_id)
     }
 
     pub fn generate(&mut self, header: &Header, name: &str) -> ResourceId {
-        self.blueprint.pins.insert(format!("generated {name}"), String::new());
         let mut password = secret(header, json!({"name": name, "generated": true}));
         // It is the only copy, so it stays wherever its database does.
         password

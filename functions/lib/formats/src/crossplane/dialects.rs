@@ -163,6 +163,7 @@ pub fn part(whole: &Resource, kind: &str, fields: Value) -> Resource {
         fields: to_fields(fields),
         after: whole.after.clone(),
         handling,
+        ..Resource::default()
     }
 }
 

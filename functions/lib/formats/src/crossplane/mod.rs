@@ -15,9 +15,11 @@ mod sorting;
 mod supported;
 mod values;
 
+use std::collections::BTreeMap;
+
 use stackdrop_engine::reader::{Input, Offer, ReadError};
 use stackdrop_model::graph::Pins;
-use stackdrop_model::{Blueprint, Catalog, StackName};
+use stackdrop_model::{Blueprint, Catalog, ResourceId, StackName};
 
 use self::builder::Builder;
 use self::facts::Facts;
@@ -44,6 +46,7 @@ struct Context<'a> {
     /// `None` where other stacks cannot be seen, and may hold a target.
     offers: Option<&'a [(StackName, Offer)]>,
     team: Option<&'a Team>,
+    generated: &'a BTreeMap<&'a str, &'a ResourceId>,
     report: &'a Report,
 }
 
@@ -58,6 +61,7 @@ impl Manifests<'_> {
             pins: Some(&pins).filter(|_| !may_be_bound),
             offers,
             team: None,
+            generated: &BTreeMap::new(),
             report,
         };
         let mut facts = Facts::default();
@@ -100,6 +104,7 @@ impl Manifests<'_> {
             pins: Some(input.pins),
             offers: Some(&offers),
             team,
+            generated: &connection::generated(input.records),
             report,
         };
         let mut facts = Facts::default();

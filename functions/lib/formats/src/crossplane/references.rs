@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 use stackdrop_engine::reader::Offer;
+use stackdrop_model::graph::Loan;
 use stackdrop_model::manifest::Reference;
 use stackdrop_model::names::fingerprint;
 use stackdrop_model::value::{UNKNOWN, output};
@@ -320,11 +321,18 @@ impl Builder<'_> {
 
     /// An edge to a resource of this file, or the present value of another stack's.
     fn value_of(&mut self, field: &Field, number: usize, name: &str) -> Value {
+        self.references += 1;
         let target = &self.index.targets[number];
         let Some((stack, Offer { record, .. })) = target.lent else {
             return output(target.id.as_str(), name);
         };
         self.blueprint.borrowed.entry(stack.clone()).or_default().insert(record.key.clone());
+        self.blueprint.loans.extend(record.output(name).map(|value| Loan {
+            stack: stack.clone(),
+            key: record.key.clone(),
+            output: name.to_owned(),
+            value,
+        }));
         record.output(name).map_or_else(
             || {
                 self.unresolved(field, Some(format!("{} has no {name}", record.describe())))

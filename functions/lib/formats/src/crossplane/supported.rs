@@ -33,7 +33,11 @@ fn section(form: &Form) -> String {
         Naming::Assigned | Naming::AssignedAndNamed(_) => "its id",
     };
     let data =
-        if form.schema.is_some_and(|schema| schema.holds_data) { " It holds data." } else { "" };
+        if form.schema.is_some_and(|schema| schema.data != stackdrop_model::schema::Data::None) {
+            " It holds data."
+        } else {
+            ""
+        };
     let mut text = format!(
         "\n## {}\n\n{versions}. External name: {external}.{data}\n\n{}\n",
         form.kind,

@@ -129,7 +129,7 @@ impl Reading<'_, '_> {
         let value = match shape {
             Shape::Text => self.text(field, path),
             Shape::Document => field.verbatim().map(|text| {
-                if let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(&text) {
+                if let Err(error) = serde_json::from_str::<Value>(&text) {
                     field.refuse(format!("this is not valid JSON: {error}"));
                 }
                 text.value.into()
@@ -251,9 +251,15 @@ impl Reading<'_, '_> {
             .get("autoGeneratePassword")
             .peek()
             .is_some_and(|on| on.eq_ignore_ascii_case("true"));
-        let version = if generates && (answer == Answer::No || self.builder.has_generated(&name)) {
+        // One that we made up stays with its resource, whatever the flag says now.
+        let is_ours = self.builder.has_generated(self.header, &name, generates);
+        let version = if is_ours || (generates && answer == Answer::No) {
             self.after.insert(self.builder.generate(self.header, &name));
-            None
+            // The id of the version that we made up has no hyphen. Any other is a new password.
+            match answer {
+                Answer::Yes(version) if version.contains('-') => Some(version),
+                _ => None,
+            }
         } else {
             let absent = format!(
                 "there is no secret {name}. Put its Secret in the files that you apply, or run `stackdrop secret put {stack} {short}`"

@@ -1,10 +1,9 @@
-//! What no file may do, and what it may do only with approval, whatever its format.
+//! What no file may do, whatever its format. What waits for approval is judged from the plan.
 
-mod access;
-mod documents;
 mod teams;
 
-use stackdrop_model::{Blueprint, Claim, Resource, StackName};
+use serde_json::Value;
+use stackdrop_model::{Blueprint, Claim, Resource};
 
 pub use self::teams::Confined;
 use crate::field::Report;
@@ -13,13 +12,16 @@ use crate::lookup::Home;
 /// Starts the name of everything that the installation is made of.
 const RESERVED: &str = "stackdrop";
 
-pub fn apply(blueprint: &mut Blueprint, stack: &StackName, home: &Home, report: &Report) {
+pub fn apply(blueprint: &mut Blueprint, home: &Home, report: &Report) {
     let mut errors = Vec::new();
     for (id, resource) in &mut blueprint.graph.resources {
         if resource.handling.is_read_only() {
             continue;
         }
-        if let Some(name) = reserved_name(resource, home) {
+        if let Some(name) = reserved_name(resource, home)
+            .map(str::to_owned)
+            .or_else(|| own_dead_letter_queue(resource))
+        {
             errors.push((id.clone(), "", format!("{name} is stackdrop's own, or has a name that is kept for it; choose one that does not start with `{RESERVED}-`")));
         }
         if resource.kind == "iam/Role"
@@ -29,7 +31,6 @@ pub fn apply(blueprint: &mut Blueprint, stack: &StackName, home: &Home, report: 
         }
     }
     errors.iter().for_each(|(id, field, problem)| report.add(blueprint.blame(id, field, problem)));
-    blueprint.risks = access::risks(&blueprint.graph, stack, home);
     blueprint.account.clone_from(&home.account);
 }
 
@@ -65,6 +66,13 @@ fn reserved_name<'a>(resource: &'a Resource, home: &Home) -> Option<&'a str> {
         .filter_map(|field| resource.fields.get(*field)?.as_str())
         .chain(external)
         .find(is_reserved)
+}
+
+/// SQS would move any message there, and ours are for stackdrop's own messages alone.
+fn own_dead_letter_queue(resource: &Resource) -> Option<String> {
+    let policy: Value = resource.fields.get("redrivePolicy")?.as_str()?.parse().ok()?;
+    let names = policy.as_object()?.values().filter_map(|arn| arn.as_str()?.rsplit(':').next());
+    names.map(str::to_owned).find(|name| name.starts_with(&format!("{RESERVED}-")))
 }
 
 /// A role that is adopted keeps the boundary that it has, unless its file names one.

@@ -23,10 +23,12 @@ use self::facts::Facts;
 pub use self::service::{HostSettings, Service};
 use self::service::{KeySource, ServiceAccountKey};
 pub use self::shapes::is_region;
+use crate::Formats;
 use crate::field::Report;
 use crate::local::{Attachments, SecretFile};
-use crate::lookup::Lookup;
 
+/// All that the service keeps is on its data volume, so these may be made again to make room.
+const DISPOSABLE: [&str; 3] = ["ec2/Instance", "autoscaling/AutoscalingGroup", "elbv2/LB"];
 const NO_GOOGLE_SOFTWARE: &str = "stackdrop builds the AWS foundation of the management service; Google's software is not installed";
 
 /// `None` when `report` holds errors.
@@ -34,9 +36,10 @@ pub async fn read(
     service: &Service,
     host: &HostSettings,
     input: &Input<'_>,
-    lookup: &dyn Lookup,
+    formats: &Formats,
     report: &Report,
 ) -> Result<Option<Blueprint>, ReadError> {
+    let lookup = formats.lookup.as_ref();
     let attached = Attached::fetch(service, host, input.companions, report).await?;
     let facts = Facts::gather(service, host, input, lookup, report).await?;
     if !report.is_clean() {
@@ -69,11 +72,19 @@ pub async fn read(
     blueprint.belongings = key_files(service)
         .map(|(key, _)| Belonging {
             id: format!("secret-{}", key.role).into(),
-            kind: "secretsmanager/Secret".into(),
+            kind: crate::new_secrets::KIND.into(),
             region: service.region.value.clone(),
             physical_id: input.stack.secret(&key.secret_name()),
         })
         .collect();
+    for secret in blueprint.belongings.clone() {
+        blueprint
+            .amendments
+            .extend(formats.amendment(input, secret, Some(&service.config_key.value)).await?);
+    }
+    for resource in blueprint.graph.resources.values_mut() {
+        resource.handling.disposable = DISPOSABLE.contains(&resource.kind.as_str());
+    }
     blueprint.plan_only = service.invoke_manually;
     blueprint.state_bucket = service.state_bucket.as_ref().map(ToString::to_string);
     blueprint.companions = attached.sources();

@@ -69,6 +69,7 @@ impl Builder<'_, '_> {
             return;
         }
         let resource = Resource {
+            mentions: BTreeSet::new(),
             kind: kind.value,
             region: self.evaluator.names.region.clone().unwrap_or_default(),
             after: self.dependencies(&depends_on),

@@ -1,6 +1,7 @@
 //! A pass is one sweep over a stack: forward, undo or clean-up. It is a graph of steps, and a
 //! step is a set of like tasks that one message stands for.
 
+mod nodes;
 mod steps;
 mod tasks;
 
@@ -8,7 +9,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::tasks::Passes;
+pub use self::tasks::{Passes, made_by};
 use crate::plan::Bindings;
 use crate::record::Links;
 use crate::{Fields, Handling, Record, RecordKey, ResourceId, RunId};
@@ -33,6 +34,18 @@ pub enum Milestone {
     Finished,
 }
 
+/// How much of a resource a target is about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Reach {
+    #[default]
+    Whole,
+    /// Only the fields that it gives.
+    Part,
+    /// The whole of an adopted one. Once it is as it was found, its record goes.
+    HandBack,
+}
+
 /// What a resource that is to exist should be.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -47,9 +60,11 @@ pub struct Target {
     /// The record to start from, for a resource that is being adopted.
     #[serde(default)]
     pub adopted: Option<Box<Record>>,
-    /// Once it is as it was found, its record goes.
     #[serde(default)]
-    pub hands_back: bool,
+    pub reach: Reach,
+    /// Fields to send even if they read as they should.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub resend: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,6 +112,9 @@ pub struct Pass {
     pub first: Vec<usize>,
     /// The kinds and physical ids of what stays, which no delete may touch.
     pub in_use: BTreeSet<(String, String)>,
+    /// For an undo, the physical ids of what its run made.
+    #[serde(default)]
+    pub made: BTreeSet<String>,
     pub ignore_tags: Vec<String>,
     pub task_count: usize,
     pub deletes: bool,

@@ -9,9 +9,14 @@ use crate::{RecordKey, Schema};
 
 /// A step's records, with a ghost for each, must fit one transaction of 100 items.
 const MOST_TASKS: usize = 40;
+/// Of their fields. A record holds up to five copies, and a transaction takes 4 MB.
+const MOST_BYTES: usize = 512 * 1024;
 
 pub(super) struct Node<'a> {
+    /// What others wait for it by. It is the task's key, unless the record has two tasks.
+    pub name: RecordKey,
     pub task: Task,
+    pub bytes: usize,
     pub schema: &'a Schema,
     pub region: String,
     pub batch: Option<String>,
@@ -58,6 +63,8 @@ pub(super) fn group(nodes: Vec<Node>) -> (Vec<Step>, Vec<usize>) {
     for mut group in groups.into_values() {
         group.sort_by_key(|&index| &nodes[index].batch);
         let size = MOST_TASKS.min(nodes[group[0]].schema.pace.burst as usize);
+        let largest = group.iter().map(|&index| nodes[index].bytes).max().unwrap_or(0);
+        let size = size.min(MOST_BYTES / largest.max(1)).max(1);
         members.extend(group.chunks(size).map(<[usize]>::to_vec));
     }
     let mut step_of = vec![0; nodes.len()];
@@ -95,7 +102,7 @@ type Edges = Vec<Vec<(usize, Milestone)>>;
 /// cloud's refusals, which are retried, put its members in order.
 fn acyclic_edges(nodes: &[Node]) -> (Edges, Vec<usize>) {
     let index: BTreeMap<_, _> =
-        nodes.iter().enumerate().map(|(index, node)| (&node.task.key, index)).collect();
+        nodes.iter().enumerate().map(|(index, node)| (&node.name, index)).collect();
     let known = |(key, milestone): (&RecordKey, &Milestone)| Some((*index.get(key)?, *milestone));
     let mut edges: Edges =
         nodes.iter().map(|node| node.waits.iter().filter_map(known).collect()).collect();

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::steps::{self, Node};
-use super::{Goal, Milestone, Pass, Phase, Target, Task};
-use crate::plan::{Action, Change, Deployment, Plan, Records, links, with_all_they};
-use crate::schema::covers;
+use super::nodes::move_name;
+use super::{Goal, Milestone, Pass, Phase, steps};
+use crate::keeping::without_outsiders;
+use crate::plan::{Action, Change, Deployment, Detour, Errand, Plan, Records, with_all_they};
 use crate::value::references;
-use crate::{Catalog, Identity, Record, RecordKey, ResourceId, RunId};
+use crate::{Catalog, Record, RecordKey, ResourceId, RunId};
 
 /// Builds the passes of one run.
 pub struct Passes<'a> {
@@ -26,6 +26,9 @@ struct Work<'a> {
     /// Each id to converge, and whether it may be created.
     present: BTreeMap<&'a ResourceId, bool>,
     absent: Vec<&'a Record>,
+    errands: Vec<Errand>,
+    /// The resources to move out of the way of the urgent deletes.
+    moves: Vec<&'a Errand>,
     /// A resource to converge, and one that must be gone first.
     clashes: Vec<(&'a RecordKey, &'a RecordKey)>,
     /// Deletes that others wait for, and so cannot themselves wait for loose references to end.
@@ -39,6 +42,8 @@ impl<'a> Passes<'a> {
             deployment: &plan.deployment,
             present: plan.converge.iter().map(|id| (id, plan.create.contains(id))).collect(),
             absent: self.known().filter(|record| plan.delete_first.contains(&record.key)).collect(),
+            errands: [&plan.errands[..], &plan.detour.stand_ins].concat(),
+            moves: plan.detour.moves.iter().collect(),
             clashes: self.clashes().collect(),
             urgent: plan.delete_first.iter().collect(),
         };
@@ -58,16 +63,20 @@ impl<'a> Passes<'a> {
             deployment,
             present: BTreeMap::new(),
             absent: self.known().filter(goes).collect(),
+            errands: Vec::new(),
+            moves: Vec::new(),
             clashes: Vec::new(),
             urgent: BTreeSet::new(),
         };
         self.assemble(Phase::Cleanup, &work)
     }
 
-    /// Goes back to `earlier`: restores what the run touched, and deletes what it made.
+    /// Goes back to `earlier`: restores what the run touched, and deletes what it made, but for
+    /// what `earlier` keeps.
     pub fn undo(&self, earlier: &'a Deployment) -> Result<Pass, String> {
         let bound: BTreeSet<_> = earlier.bindings.values().collect();
-        let spared = self.spared();
+        let mut spared = self.spared();
+        spared.extend(earlier.kept.iter().cloned());
         let goes = |record: &&Record| {
             let made = record.made_by.as_ref() == Some(self.run);
             // A resource that the run made again, and that `earlier` declares, is wanted.
@@ -112,7 +121,30 @@ impl<'a> Passes<'a> {
             }
             urgent.extend(more);
         }
-        self.assemble(Phase::Undo, &Work { deployment: earlier, present, absent, clashes, urgent })
+        // Only one that has reached the new resource must take the detour back.
+        let is_in_the_way = |errand: &&Errand| {
+            let record =
+                self.records.get(&errand.key).filter(|record| !self.skip.contains(&record.id));
+            record.is_some_and(|record| record.links.blocks.iter().any(|key| urgent.contains(key)))
+        };
+        let moves = self.plan.detour.moves.iter().filter(is_in_the_way).collect();
+        let errands = self.withdrawals(earlier)?;
+        let work = Work { deployment: earlier, present, absent, errands, moves, clashes, urgent };
+        self.assemble(Phase::Undo, &work)
+    }
+
+    /// Takes the grants to outsiders off what the run made and the undo keeps.
+    fn withdrawals(&self, earlier: &Deployment) -> Result<Vec<Errand>, String> {
+        let mut errands = Vec::new();
+        for record in earlier.kept.iter().filter_map(|key| self.records.get(key)) {
+            let (schema, account) = (self.catalog.get(&record.kind)?, &earlier.blueprint.account);
+            let narrowed = without_outsiders(schema, record, &record.applied, account);
+            let is_the_runs = record.made_by.as_ref() == Some(self.run);
+            if is_the_runs && !narrowed.is_empty() && !self.skip.contains(&record.id) {
+                errands.push(Errand::amending(record, narrowed));
+            }
+        }
+        Ok(errands)
     }
 
     /// What failed at birth and is to stay for a person to look at, with all that it needs.
@@ -156,8 +188,15 @@ impl<'a> Passes<'a> {
     fn assemble(&self, phase: Phase, work: &Work) -> Result<Pass, String> {
         let mut nodes = BTreeMap::new();
         for (id, may_create) in &work.present {
-            let node = self.present(work.deployment, id, *may_create)?;
+            let node = self.present(phase, work.deployment, id, *may_create)?;
             nodes.insert(node.task.key.clone(), node);
+        }
+        for errand in &work.errands {
+            nodes.insert(errand.key.clone(), self.errand(errand)?);
+        }
+        for errand in &work.moves {
+            let name = move_name(&errand.key);
+            nodes.insert(name.clone(), steps::Node { name, ..self.errand(errand)? });
         }
         for record in &work.absent {
             nodes.insert(record.key.clone(), self.absent(record, phase)?);
@@ -166,10 +205,13 @@ impl<'a> Passes<'a> {
         nodes.values_mut().for_each(|node| node.waits.retain(|key, _| !retagged.contains(key)));
         let going: BTreeSet<_> = work.absent.iter().map(|record| &record.key).collect();
         let mut edges = work.clashes.clone();
+        let moving = BTreeSet::from_iter(work.moves.iter().map(|errand| &errand.key));
         for user in self.known() {
             // A resource about to be converged may itself be waiting for the urgent delete.
-            let holds =
-                |key: &&RecordKey| user.links.blocks.contains(*key) || !work.urgent.contains(key);
+            let holds = |key: &&RecordKey| {
+                !work.urgent.contains(key)
+                    || (user.links.blocks.contains(*key) && !moving.contains(&user.key))
+            };
             edges.extend(
                 user.links
                     .needs
@@ -183,6 +225,8 @@ impl<'a> Passes<'a> {
         edges.extend(
             work.absent.iter().filter_map(|record| Some((&record.key, &record.ghost.as_ref()?.of))),
         );
+        let more = [self.detour_edges(work, phase), self.furnishing_edges(work)].concat();
+        edges.extend(more.iter().map(|(later, earlier)| (later, earlier)));
         for (later, earlier) in edges {
             if let Some(node) = nodes.get_mut(later) {
                 node.waits.insert(earlier.clone(), Milestone::Finished);
@@ -206,85 +250,78 @@ impl<'a> Passes<'a> {
                 })
                 .filter_map(|record| Some((record.kind.clone(), record.physical_id.clone()?)))
                 .collect(),
+            made: match phase {
+                Phase::Undo => made_by(self.run, self.records),
+                Phase::Forward | Phase::Cleanup => BTreeSet::new(),
+            },
             ignore_tags: work.deployment.blueprint.settings().ignore_tags,
         })
     }
 
-    fn present(
-        &self,
-        deployment: &Deployment,
-        id: &ResourceId,
-        may_create: bool,
-    ) -> Result<Node<'a>, String> {
-        let (resource, bindings) =
-            (&deployment.blueprint.graph.resources[id], &deployment.bindings);
-        let schema = self.catalog.get(&resource.kind)?;
-        let mut waits = BTreeMap::new();
-        for (other, field) in resource.dependencies() {
-            let ready =
-                schema.awaits_all || field.is_some_and(|field| covers(schema.awaits_ready, field));
-            let milestone = waits.entry(bindings[&other].clone()).or_insert(Milestone::Exists);
-            if ready {
-                *milestone = Milestone::Finished;
+    /// What must wait for what, so that the users of a resource are out of its way before it goes.
+    fn detour_edges(&self, work: &Work, phase: Phase) -> Vec<(RecordKey, RecordKey)> {
+        let Detour { stand_ins, moves } = &self.plan.detour;
+        let mut edges = Vec::new();
+        for moved in &work.moves {
+            let name = move_name(&moved.key);
+            edges.push((moved.key.clone(), name.clone()));
+            edges.extend(work.urgent.iter().map(|&going| (going.clone(), name.clone())));
+        }
+        for stand_in in stand_ins {
+            for moved in moves {
+                edges.push(match phase {
+                    Phase::Forward => (move_name(&moved.key), stand_in.key.clone()),
+                    Phase::Undo | Phase::Cleanup => (stand_in.key.clone(), moved.key.clone()),
+                });
+            }
+            if phase == Phase::Forward {
+                let is_a_stand_in =
+                    |key: &&RecordKey| stand_ins.iter().any(|other| other.key == **key);
+                let inputs = stand_in.target.links.needs.iter().filter(is_a_stand_in);
+                edges.extend(inputs.map(|input| (stand_in.key.clone(), input.clone())));
             }
         }
-        let target = Target {
-            fields: resource.fields.clone(),
-            inputs: resource
-                .fields
-                .values()
-                .flat_map(references)
-                .map(|id| (id.clone(), bindings[&id].clone()))
-                .collect(),
-            links: links(schema, resource, bindings),
-            may_create,
-            handling: resource.handling.clone(),
-            adopted: self.plan.adopted.get(&bindings[id]).cloned().map(Box::new),
-            hands_back: false,
-        };
-        Ok(Node {
-            task: Task {
-                key: bindings[id].clone(),
-                id: id.clone(),
-                goal: Goal::Present(Box::new(target)),
-                after: BTreeSet::new(),
-            },
-            schema,
-            region: resource.region.clone(),
-            batch: schema.batch_key(&resource.fields),
-            waits,
-        })
+        edges
     }
 
-    fn absent(&self, record: &Record, phase: Phase) -> Result<Node<'a>, String> {
-        let schema = self.catalog.get(&record.kind)?;
-        let abandoned =
-            self.plan.deployment.released.contains(&record.key) || self.skip.contains(&record.id);
-        let goal = if schema.identity == Identity::Shared || abandoned {
-            Goal::Forgotten
-        } else if phase == Phase::Undo && record.adopted {
-            Goal::Present(Box::new(Target {
-                fields: record.applied.clone(),
-                handling: record.handling.clone(),
-                hands_back: true,
-                ..Target::default()
-            }))
-        } else {
-            Goal::Absent(
-                (!self.records.contains_key(&record.key)).then(|| Box::new(record.clone())),
-            )
-        };
-        Ok(Node {
-            task: Task {
-                key: record.key.clone(),
-                id: record.id.clone(),
-                goal,
-                after: BTreeSet::new(),
-            },
-            schema,
-            region: record.region.clone(),
-            batch: schema.batch_key(&record.applied),
-            waits: BTreeMap::new(),
-        })
+    /// A resource that is pointed at a new parent waits for the parent's children, so that a host
+    /// is never in a group that has yet to get its rules.
+    fn furnishing_edges(&self, work: &Work) -> Vec<(RecordKey, RecordKey)> {
+        let (resources, bindings) =
+            (&work.deployment.blueprint.graph.resources, &work.deployment.bindings);
+        let mut children: BTreeMap<ResourceId, Vec<&RecordKey>> = BTreeMap::new();
+        for (id, _) in work.present.iter().filter(|(_, is_new)| **is_new) {
+            let child = &resources[*id];
+            let field = self.catalog.get(&child.kind).ok().and_then(|schema| schema.parent);
+            let parent = field.and_then(|field| references(child.fields.get(field)?).pop());
+            let Some(parent) = parent.filter(|id| work.present.get(id) == Some(&true)) else {
+                continue;
+            };
+            // Any other child might itself be waiting for the resource, as a route does for a host.
+            let stands_alone = |(other, _): (ResourceId, _)| {
+                resources[&other].kind == resources[&parent].kind
+                    || resources[&other].dependencies().next().is_none()
+            };
+            if child.dependencies().all(stands_alone) {
+                children.entry(parent).or_default().push(&bindings[*id]);
+            }
+        }
+        let mut edges = Vec::new();
+        for (id, _) in work.present.iter().filter(|(_, is_new)| !**is_new) {
+            let user = &resources[*id];
+            for (parent, _) in user.dependencies().filter(|(id, _)| resources[id].kind != user.kind)
+            {
+                let earlier = children.get(&parent).into_iter().flatten();
+                edges.extend(earlier.map(|&child| (bindings[*id].clone(), child.clone())));
+            }
+        }
+        edges
     }
+}
+
+/// The physical ids of what a run has made.
+pub fn made_by(run: &RunId, records: &Records) -> BTreeSet<String> {
+    let made =
+        records.values().filter(|record| record.made_by.as_ref() == Some(run) && !record.adopted);
+    made.filter_map(|record| record.physical_id.clone()).collect()
 }

@@ -4,21 +4,32 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
 
+use super::detours::Detours;
 use super::matching::Wanted;
 use super::{Planner, Purpose};
 use crate::plan::Plan;
-use crate::schema::pick;
-use crate::{Diagnostic, Fields, Record, RecordKey, Schema, Sighting, Verb};
+use crate::schema::{Data, pick};
+use crate::value::{resolve, text};
+use crate::{Fields, Record, RecordKey, ResourceId, Schema, Sighting, Verb};
 
-/// Fills in what must be deleted first, and returns the records in use that stand in its way.
-pub(super) fn resolve(
+/// The records that keep a plan from being carried out as it is.
+#[derive(Default)]
+pub(super) struct Obstacles {
+    /// The target uses these, but they must go first, and so must be replaced.
+    pub in_use: Vec<RecordKey>,
+    /// These would go first, but data needs them, so an unreviewed run must leave them as they are.
+    pub needed_by_data: Vec<RecordKey>,
+}
+
+/// Fills in what must be deleted first, and how its users get out of its way.
+pub(super) fn resolve_clashes(
     planner: &Planner,
     plan: &mut Plan,
     wanted: &Wanted,
-) -> Result<Vec<RecordKey>, Vec<Diagnostic>> {
-    find_clashes(planner, plan, wanted)
-        .and_then(|()| add_blockers(planner, plan))
-        .map_err(|message| vec![Diagnostic::new(message)])
+) -> Result<Obstacles, String> {
+    find_clashes(planner, plan, wanted)?;
+    find_full_parents(planner, plan)?;
+    make_room(planner, plan)
 }
 
 fn find_clashes(planner: &Planner, plan: &mut Plan, wanted: &Wanted) -> Result<(), String> {
@@ -64,52 +75,127 @@ fn overlaps(schema: &Schema, old: &Fields, new: &Fields) -> bool {
     block(old).zip(block(new)).is_some_and(|(old, new)| old.contains(&new) || new.contains(&old))
 }
 
-fn add_blockers(planner: &Planner, plan: &mut Plan) -> Result<Vec<RecordKey>, String> {
-    let mut blockers: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    let all = planner
-        .records
-        .values()
-        .filter(|record| record.ghost.is_none())
-        .chain(&planner.survey.strays);
-    for record in all {
-        record.links.blocks.iter().for_each(|key| blockers.entry(key).or_default().push(record));
-    }
-    let mut pending: Vec<_> =
-        plan.clashes.values().flatten().filter_map(|key| planner.records.get(key)).collect();
-    let mut in_use = Vec::new();
-    let mut going = BTreeSet::new();
-    while let Some(record) = pending.pop() {
-        if record.adopted
-            || plan.deployment.released.contains(&record.key)
-            || !record.handling.allows(Verb::Delete)
+/// Where a parent's old and new children do not fit together, some of the old go first.
+fn find_full_parents(planner: &Planner, plan: &mut Plan) -> Result<(), String> {
+    let deployment = &plan.deployment;
+    let output = |id: &ResourceId, name: &str| {
+        let key = deployment.bindings.get(id).filter(|_| !plan.create.contains(id))?;
+        planner.records.get(key)?.output(name)
+    };
+    let mut coming: BTreeMap<_, Vec<&ResourceId>> = BTreeMap::new();
+    for id in &plan.create {
+        let resource = &deployment.blueprint.graph.resources[id];
+        let schema = planner.catalog.get(&resource.kind)?;
+        let Some((most, field)) = schema.most_in_parent.zip(schema.parent) else { continue };
+        // A parent that is new has no old children.
+        if let Some(Ok(parent)) = resource.fields.get(field).map(|parent| resolve(parent, &output))
         {
-            return Err(format!(
-                "{} would have to be deleted to make room, but it was adopted or may not be deleted; choose another name or range",
-                record.describe()
-            ));
+            coming.entry((schema.kind, field, text(&parent), most)).or_default().push(id);
         }
-        if record.holds_data(planner.catalog.get(&record.kind)?)
-            || plan.deployment.kept.contains(&record.key)
-        {
-            return Err(format!(
-                "{} would have to be deleted to make room, but it holds data or data needs it; choose another name or range",
-                record.describe()
-            ));
-        }
-        if !plan.delete_first.insert(record.key.clone()) {
-            continue;
-        }
-        if !plan.deployment.doomed.contains(&record.key) {
-            in_use.push(record.key.clone());
-        }
-        going.insert((&record.kind, &record.physical_id));
-        pending.extend(blockers.get(&record.key).into_iter().flatten());
     }
+    let exists = |record: &&Record| *planner.sighting(&record.key) != Sighting::Missing;
+    let present =
+        Vec::from_iter(planner.records.values().filter(exists).chain(&planner.survey.strays));
+    for ((kind, field, parent, most), mut new) in coming {
+        let is_inside = |record: &&Record| {
+            record.kind == kind && record.applied.get(field).is_some_and(|value| *value == parent)
+        };
+        let mut old = Vec::from_iter(present.iter().copied().filter(is_inside));
+        let excess = (old.len() + new.len()).saturating_sub(most);
+        old.retain(|record| {
+            deployment.doomed.contains(&record.key) && !deployment.released.contains(&record.key)
+        });
+        for record in old.into_iter().take(excess) {
+            // Each gives way to its own replacement if it has one, so that the gap is short.
+            let successor =
+                new.iter().position(|id| **id == record.id).or(new.len().checked_sub(1));
+            let Some(id) = successor.map(|place| new.swap_remove(place)) else { break };
+            plan.clashes
+                .entry(deployment.bindings[id].clone())
+                .or_default()
+                .insert(record.key.clone());
+        }
+    }
+    Ok(())
+}
+
+/// Adds all that must go before the old side of each clash can, and a detour for all that need not.
+fn make_room(planner: &Planner, plan: &mut Plan) -> Result<Obstacles, String> {
+    let mut obstacles = Obstacles::default();
+    let olds = BTreeSet::from_iter(plan.clashes.values().flatten().cloned());
+    if olds.is_empty() {
+        return Ok(obstacles);
+    }
+    let records = planner.records.values().filter(|record| record.ghost.is_none());
+    let all = Vec::from_iter(records.chain(&planner.survey.strays));
+    let bound = BTreeSet::from_iter(plan.deployment.bindings.values().cloned());
+    let mut going = Vec::from_iter(all.iter().copied().filter(|record| olds.contains(&record.key)));
+    let mut users = Vec::new();
+    // What goes can take away another's way round, so the users are judged again until no more go.
+    while !going.is_empty() {
+        for record in going {
+            if plan.deployment.kept.contains(&record.key)
+                && planner.is_unreviewed()
+                && planner.declared(record).is_some()
+            {
+                obstacles.needed_by_data.push(record.key.clone());
+                return Ok(obstacles);
+            }
+            check_may_go(planner, plan, record, &bound)?;
+            plan.delete_first.insert(record.key.clone());
+            if bound.contains(&record.key) {
+                obstacles.in_use.push(record.key.clone());
+            }
+        }
+        let detours = Detours::new(planner, &plan.delete_first);
+        users = all.clone();
+        users.retain(|user| {
+            !plan.delete_first.contains(&user.key)
+                && !user.links.blocks.is_disjoint(&plan.delete_first)
+        });
+        going = users.iter().copied().filter(|user| !detours.can_move(user)).collect();
+        for user in going.iter().filter(|user| bound.contains(&user.key)) {
+            detours.check_must_go(user)?;
+        }
+    }
+    let detours = Detours::new(planner, &plan.delete_first);
+    let (detour, changes) = detours.plan(&users);
+    detours.explain(&users, &mut plan.changes);
+    plan.changes.extend(changes);
+    plan.deployment.doomed.extend(detour.stand_ins.iter().map(|errand| errand.key.clone()));
+    plan.detour = detour;
+
+    let first = all.iter().filter(|record| plan.delete_first.contains(&record.key));
+    let first = BTreeSet::from_iter(first.map(|record| (&record.kind, &record.physical_id)));
     for change in &mut plan.changes {
-        if change.physical_id.is_some() && going.contains(&(&change.kind, &change.physical_id)) {
+        if change.physical_id.is_some() && first.contains(&(&change.kind, &change.physical_id)) {
             change.undo_cannot_restore =
                 Some("its id: it is deleted first, so undo would make a new one".into());
         }
     }
-    Ok(in_use)
+    Ok(obstacles)
+}
+
+fn check_may_go(
+    planner: &Planner,
+    plan: &Plan,
+    record: &Record,
+    bound: &BTreeSet<RecordKey>,
+) -> Result<(), String> {
+    let deployment = &plan.deployment;
+    let is_a_store =
+        matches!(record.data(planner.catalog.get(&record.kind)?), Data::Store | Data::Cluster);
+    let obstacle = if record.adopted
+        || deployment.released.contains(&record.key)
+        || !record.handling.allows(Verb::Delete)
+    {
+        "it was adopted or may not be deleted; choose another name or range"
+    } else if is_a_store || deployment.kept.contains(&record.key) {
+        "it holds data or data needs it; choose another name or range"
+    } else if !deployment.doomed.contains(&record.key) && !bound.contains(&record.key) {
+        "it is not the stack's; delete it by hand, or choose another name or range"
+    } else {
+        return Ok(());
+    };
+    Err(format!("{} would have to be deleted to make room, but {obstacle}", record.describe()))
 }

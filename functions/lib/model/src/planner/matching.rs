@@ -2,72 +2,68 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::renames::inherited_bindings;
+use super::fit::{Fit, Refusal, Wish};
+use super::holding::{Harm, Holds};
 use super::{Planner, Purpose, inherited};
 use crate::diff::{self, Difference};
-use crate::graph::MOST_RESOURCES;
 use crate::plan::{Action, Bindings, Change, Plan, Risk, links};
-use crate::value::{UNKNOWN, resolve_fields, text};
+use crate::record::data_in;
+use crate::safeguard::Stake;
+use crate::schema::{Data, check_size, covers};
+use crate::secret::secrets_in;
+use crate::value::{UNKNOWN, resolve_fields};
 use crate::{
-    Blueprint, Claim, Diagnostic, Fields, Identity, Record, RecordKey, Resource, ResourceId,
-    Schema, Sighting, Verb,
+    Claim, Diagnostic, Fields, Identity, Record, RecordKey, Resource, ResourceId, Schema, Sighting,
+    Verb,
 };
 
 /// The fields of each resource that gets a new record.
 pub(super) type Wanted = BTreeMap<ResourceId, Fields>;
 
+pub(super) struct Matched<'a> {
+    pub plan: Plan,
+    pub wanted: Wanted,
+    /// If there are any, the plan is of no use until they have been held.
+    pub harms: Vec<Harm<'a>>,
+}
+
 /// `evicted` holds the records that must be replaced because they block another's deletion.
-pub(super) fn match_resources(
-    planner: &Planner,
-    target: &Blueprint,
+pub(super) fn match_resources<'a>(
+    planner: &Planner<'a>,
+    holds: &Holds,
+    bindings: &Bindings,
     evicted: &BTreeSet<RecordKey>,
-) -> Result<(Plan, Wanted), Vec<Diagnostic>> {
-    let graph = &target.graph;
-    let refuse = |message| vec![Diagnostic::new(message)];
-    if graph.resources.len() > MOST_RESOURCES {
-        return Err(refuse(format!("a stack may hold at most {MOST_RESOURCES} resources")));
-    }
-    let mut matcher = Matcher::new(planner, target, evicted).map_err(refuse)?;
+) -> Result<Matched<'a>, Vec<Diagnostic>> {
+    let target = &holds.target;
+    let mut matcher = Matcher::new(*planner, holds, bindings, evicted);
     let mut errors = Vec::new();
-    for id in graph.order().map_err(|disorder| refuse(disorder.message))? {
-        if let Err(Refusal { field, message }) = matcher.add(id, &graph.resources[id]) {
+    for id in target.graph.order().map_err(|disorder| vec![Diagnostic::new(disorder.message)])? {
+        if let Err(Refusal { field, message }) = matcher.add(id, &target.graph.resources[id]) {
             errors.push(target.blame(id, &field, &message));
             matcher.failed.insert(id.clone());
         }
     }
-    if errors.is_empty() { Ok((matcher.plan, matcher.wanted)) } else { Err(errors) }
-}
-
-struct Refusal {
-    field: String,
-    message: String,
-}
-
-impl From<String> for Refusal {
-    fn from(message: String) -> Self {
-        Self { field: String::new(), message }
+    let Matcher { plan, wanted, harms, .. } = matcher;
+    if errors.is_empty() || !harms.is_empty() {
+        Ok(Matched { plan, wanted, harms })
+    } else {
+        Err(errors)
     }
 }
 
-/// A record that could realise a resource, and how it falls short.
-struct Fit<'a> {
-    record: &'a Record,
-    exists: bool,
-    differences: Vec<Difference>,
-    hand_made: Vec<Difference>,
-    /// Why it cannot be changed in place.
-    unfit: Option<Refusal>,
-}
-
-struct Matcher<'a> {
-    planner: &'a Planner<'a>,
-    evicted: &'a BTreeSet<RecordKey>,
+struct Matcher<'a, 'b> {
+    planner: Planner<'a>,
+    evicted: &'b BTreeSet<RecordKey>,
+    pinned: &'b BTreeSet<RecordKey>,
     ignore_tags: Vec<String>,
     /// The record that each id has now, once renames are applied.
     inherited: Bindings,
     /// Records that no id has: kept data, and what a failed run left.
     spare: BTreeMap<&'a ResourceId, Vec<&'a Record>>,
     updated: BTreeSet<ResourceId>,
+    /// Those of them that change in more than their tags.
+    altered: BTreeSet<ResourceId>,
+    harms: Vec<Harm<'a>>,
     failed: BTreeSet<ResourceId>,
     /// Paused before they were ever made.
     unmade: BTreeSet<ResourceId>,
@@ -75,13 +71,13 @@ struct Matcher<'a> {
     plan: Plan,
 }
 
-impl<'a> Matcher<'a> {
+impl<'a, 'b> Matcher<'a, 'b> {
     fn new(
-        planner: &'a Planner,
-        target: &Blueprint,
-        evicted: &'a BTreeSet<RecordKey>,
-    ) -> Result<Self, String> {
-        let inherited = inherited_bindings(planner, target)?;
+        planner: Planner<'a>,
+        Holds { target, pinned, .. }: &'b Holds,
+        inherited: &Bindings,
+        evicted: &'b BTreeSet<RecordKey>,
+    ) -> Self {
         let bound: BTreeSet<_> = inherited.values().collect();
         let mut spare: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for record in planner.records.values() {
@@ -97,18 +93,21 @@ impl<'a> Matcher<'a> {
         }
         let mut plan = Plan::default();
         plan.deployment.blueprint = target.clone();
-        Ok(Self {
+        Self {
             planner,
             evicted,
+            pinned,
             ignore_tags: target.settings().ignore_tags,
-            inherited,
+            inherited: inherited.clone(),
             spare,
             updated: BTreeSet::new(),
+            altered: BTreeSet::new(),
+            harms: Vec::new(),
             failed: BTreeSet::new(),
             unmade: BTreeSet::new(),
             wanted: Wanted::new(),
             plan,
-        })
+        }
     }
 
     fn add(&mut self, id: &ResourceId, resource: &Resource) -> Result<(), Refusal> {
@@ -122,16 +121,18 @@ impl<'a> Matcher<'a> {
         let filled = self.fill_gaps(id, resource, schema, inherited)?;
         let resource = filled.as_ref().unwrap_or(resource);
         let want = self.want(schema, &resource.fields)?;
+        check_size(&want)?;
+        let wish = Wish { id, resource, schema, fields: &want };
         let candidates =
             inherited.into_iter().chain(self.spare.get(id).into_iter().flatten().copied());
         let mut fits: Vec<_> = candidates
             .collect::<Vec<_>>()
             .into_iter()
-            .map(|record| self.fit(id, resource, schema, &want, record))
+            .map(|record| self.fit(wish, record))
             .collect::<Result<_, _>>()?;
         let usable = fits.iter().position(|fit| fit.unfit.is_none()).unwrap_or(0);
         let fit = (usable < fits.len()).then(|| fits.swap_remove(usable));
-        let exists = fit.as_ref().is_some_and(|fit| fit.exists);
+        let exists = fit.as_ref().is_some_and(Fit::exists);
         if resource.handling.paused && !exists {
             let key = fit.map_or_else(
                 || Planner::key_in(self.planner.run, id),
@@ -145,24 +146,40 @@ impl<'a> Matcher<'a> {
         if let Some((other, _)) = resource.dependencies().find(|(id, _)| self.unmade.contains(id)) {
             return Err(format!("it needs {other}, which is paused and does not exist; unpause that, or pause this too").into());
         }
+        self.check_mentions(resource)?;
         match fit {
-            Some(fit) if exists && fit.unfit.is_none() => self.update(id, resource, schema, fit),
+            Some(fit) if exists && fit.unfit.is_none() => self.update(wish, fit),
             // Only an upload deletes what was adopted. Otherwise it is handed back.
             Some(fit)
                 if exists && fit.record.adopted && self.planner.purpose != Purpose::Upload =>
             {
                 self.inherited.remove(id);
-                return self.create(id, resource, schema, want, None);
+                return self.create(wish, None);
             }
-            Some(fit) if exists => return self.replace(id, resource, schema, want, fit),
-            gone => return self.create(id, resource, schema, want, gone),
+            Some(fit) if exists => return self.replace(wish, fit),
+            gone => return self.create(wish, gone),
         }
         Ok(())
     }
 
     fn want(&self, schema: &Schema, fields: &Fields) -> Result<Fields, String> {
         let resolved = resolve_fields(fields, &|other, name| Some(self.output(other, name)));
-        schema.canonical(resolved.unwrap_or_default())
+        schema.canonical(resolved.map_err(|unresolved| unresolved.to_string())?)
+    }
+
+    /// An id that is written out cannot follow its resource to a new one.
+    fn check_mentions(&self, resource: &Resource) -> Result<(), Refusal> {
+        let mut mentions = resource.mentions.iter().filter(|mention| mention.is_assigned);
+        match mentions.find(|mention| mention.is_whole && self.plan.create.contains(&mention.of)) {
+            Some(mention) => Err(Refusal {
+                field: mention.field.clone(),
+                message: format!(
+                    "its {} is written out as {}, but {} is being made anew and will not answer to that. Use a reference",
+                    mention.field, mention.text, mention.of
+                ),
+            }),
+            None => Ok(()),
+        }
     }
 
     /// An adopted resource, with what it had where the file says nothing. The plan declares it so.
@@ -217,80 +234,23 @@ impl<'a> Matcher<'a> {
             .unwrap_or_else(|| UNKNOWN.into())
     }
 
-    fn fit(
-        &mut self,
-        id: &ResourceId,
-        resource: &Resource,
-        schema: &Schema,
-        want: &Fields,
-        record: &'a Record,
-    ) -> Result<Fit<'a>, Refusal> {
-        let live = match self.planner.sighting(&record.key) {
-            Sighting::Found(observed) => {
-                Some(diff::live_fields(schema, observed, &record.applied, &self.ignore_tags))
-            }
-            Sighting::Missing => None,
-            Sighting::Unknown(why) => {
-                return Err(format!(
-                    "it could not be read: {why}. Put that right, and send the request again"
-                )
-                .into());
-            }
-        };
-        let mut fit = Fit {
-            record,
-            exists: live.is_some(),
-            differences: Vec::new(),
-            hand_made: Vec::new(),
-            unfit: None,
-        };
-        for (field, old, new) in
-            [("kind", &record.kind, &resource.kind), ("region", &record.region, &resource.region)]
-        {
-            if old != new {
-                let message = format!("its {field} changes from {old} to {new}");
-                return Ok(Fit { unfit: Some(Refusal { field: field.into(), message }), ..fit });
-            }
-        }
-        let live = live.as_ref().unwrap_or(&record.applied);
-        let sent = [Some(&record.applied), record.attempted.as_ref()];
-        fit.differences = diff::needed(schema, live, sent.into_iter().flatten(), want);
-        let waived = fit.differences.extract_if(.., |found| !resource.handling.minds(found));
-        let edits = diff::between(schema, &record.applied, want);
-        let ignored = waived.filter(|found| edits.iter().any(|edit| edit.field == found.field));
-        let ignored: Vec<_> = ignored.map(|found| found.field).collect();
-        if !ignored.is_empty() && self.planner.purpose == Purpose::Upload {
-            let (fields, rules) = (ignored.join(", "), resource.handling.describe());
+    fn fit(&mut self, wish: Wish, record: &'a Record) -> Result<Fit<'a>, Refusal> {
+        let Wish { id, resource, schema, .. } = wish;
+        let mut fit = Fit::new(&self.planner, wish, record, &self.ignore_tags)?;
+        if !fit.waived.is_empty() && self.planner.purpose == Purpose::Upload {
+            let (fields, rules) = (fit.waived.join(", "), resource.handling.describe());
             self.plan.notes.push(format!("{id}: {fields} is left as it is ({rules})"));
         }
-        if record.is_settled() {
-            fit.hand_made = diff::from_live(schema, live, &record.applied);
-        }
-        if fit.exists && schema.holds_data && self.planner.purpose != Purpose::Upload {
-            for shrink in fit.differences.extract_if(.., |difference| difference.shrinks(schema)) {
-                self.keep_size(id, shrink);
+        if fit.exists() && self.planner.is_unreviewed() {
+            let is_fixed = record.holds_data(schema) || self.pinned.contains(&record.key);
+            if is_fixed {
+                for shrink in fit.differences.extract_if(.., |found| found.shrinks(schema)) {
+                    self.keep_size(id, shrink);
+                }
             }
+            self.harms.extend(fit.take_harms(wish, is_fixed));
         }
-        fit.unfit =
-            fit.differences.iter().find(|difference| difference.forces_replacement(schema)).map(
-                |difference| {
-                    let verb = if difference.shrinks(schema) {
-                        "cannot shrink"
-                    } else {
-                        "cannot change in place"
-                    };
-                    let (before, after) = (text(&difference.before), text(&difference.after));
-                    Refusal {
-                        field: difference.field.clone(),
-                        message: format!("{} {verb} from {before} to {after}", difference.field),
-                    }
-                },
-            );
-        if fit.unfit.is_none() && self.evicted.contains(&record.key) {
-            fit.unfit = Some(
-                "it stands in the way of a resource that must be deleted first".to_owned().into(),
-            );
-        }
+        fit.judge(wish, self.evicted.contains(&record.key));
         Ok(fit)
     }
 
@@ -305,8 +265,43 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    fn update(&mut self, id: &ResourceId, resource: &Resource, schema: &Schema, mut fit: Fit) {
-        let record = fit.record;
+    /// The fields to send again although they stay the same, each with the resource that is the reason.
+    fn to_resend(&self, wish: Wish, fit: &Fit) -> BTreeMap<String, ResourceId> {
+        let Wish { resource, schema, .. } = wish;
+        let mut found = BTreeMap::new();
+        for mention in resource.mentions.iter().filter(|it| self.plan.create.contains(&it.of)) {
+            found.insert(mention.field.clone(), mention.of.clone());
+        }
+        let resources = &self.plan.deployment.blueprint.graph.resources;
+        for (other, field) in resource.dependencies().filter(|(id, _)| self.altered.contains(id)) {
+            if let Some(((paths, follows), field)) = schema.follows.zip(field)
+                && paths.contains(&field)
+                && follows(wish.fields, &resources[&other].fields)
+            {
+                found.insert(field.to_owned(), other);
+            }
+        }
+        found.retain(|field, _| {
+            resource.handling.allows(Verb::Update)
+                && !covers(schema.replaces, field)
+                && fit.differences.iter().all(|difference| difference.root() != field)
+        });
+        found
+    }
+
+    fn update(&mut self, wish: Wish, fit: Fit) {
+        let (Wish { id, resource, schema, .. }, record) = (wish, fit.record);
+        let mut shown = fit.shown();
+        let resend = self.to_resend(wish, &fit);
+        for field in resend.keys() {
+            let value = diff::get(wish.fields, field);
+            shown.push(Difference {
+                field: field.clone(),
+                before: value.clone(),
+                after: value.clone(),
+            });
+            self.plan.resend.entry(id.clone()).or_default().insert(field.clone());
+        }
         self.plan.deployment.bindings.insert(id.clone(), record.key.clone());
         let relinked = links(schema, resource, &self.plan.deployment.bindings) != record.links;
         let renamed = record.id != *id;
@@ -325,58 +320,53 @@ impl<'a> Matcher<'a> {
             _ => false,
         };
         let is_noted = !(adopted || is_stale) && record.handling == resource.handling;
-        if relinked
-            || renamed
-            || refound
-            || !is_noted
-            || !record.is_settled()
-            || !fit.differences.is_empty()
+        if relinked || renamed || refound || !is_noted || !record.is_settled() || !shown.is_empty()
         {
             self.plan.converge.insert(id.clone());
         }
-        if !record.is_settled() || !fit.differences.is_empty() {
+        if !record.is_settled() || !shown.is_empty() {
             self.updated.insert(id.clone());
+        }
+        if shown.iter().any(|difference| difference.root() != "tags") {
+            self.altered.insert(id.clone());
         }
         let mut change = Change::new(id, schema.kind, Action::Move, Some(record));
         change.because = renamed.then(|| format!("it was called {}", record.id));
+        if let Some(other) = resend.values().next() {
+            change.because = Some(format!("it must take up the change to {other}"));
+        }
         let [before, after] = [&record.handling, &resource.handling].map(|rules| rules.describe());
         if before != after {
             let field = "(management)".into();
-            fit.differences.push(Difference { field, before: before.into(), after: after.into() });
+            shown.push(Difference { field, before: before.into(), after: after.into() });
         }
         if adopted {
             change.action = Action::Adopt;
             change.because = Some(format!("it exists already ({})", resource.handling.describe()));
-        } else if !fit.differences.is_empty() {
+        } else if !shown.is_empty() {
             change.action = Action::Update;
         } else if !renamed {
             return;
         }
-        if fit.differences.iter().any(|difference| {
-            fit.hand_made.iter().any(|by_hand| {
-                by_hand.field == difference.field && by_hand.before != difference.after
-            })
-        }) {
-            change.risks.push(Risk::OverwritesHandMadeChange);
+        add_risks(&mut change, schema, &fit);
+        let is_taken_over = adopted || record.is_only_observed();
+        let sets_secret = |found: &Difference| {
+            !secrets_in(&diff::roots(wish.fields, std::slice::from_ref(found))).is_empty()
+        };
+        if is_taken_over && fit.differences.iter().any(sets_secret) {
+            change.undo_cannot_restore = Some("its password, which cannot be read".into());
+            change.risks.push(Risk::ReplacesPassword);
         }
-        if let Some(growth) = fit.differences.iter().find(|difference| difference.grows(schema)) {
-            change.undo_cannot_restore =
-                Some(format!("{}, which cannot shrink again", growth.field));
-            change.risks.push(Risk::Irreversible);
-        }
-        self.plan.changes.push(Change { fields: fit.differences, ..change });
+        self.plan.changes.push(Change { fields: shown, ..change });
     }
 
-    fn replace(
-        &mut self,
-        id: &ResourceId,
-        resource: &Resource,
-        schema: &Schema,
-        want: Fields,
-        fit: Fit,
-    ) -> Result<(), Refusal> {
-        let Refusal { field, message } = fit.unfit.unwrap_or_else(|| String::new().into());
-        if self.planner.catalog.get(&fit.record.kind)?.holds_data {
+    fn replace(&mut self, wish: Wish, mut fit: Fit) -> Result<(), Refusal> {
+        let Wish { id, resource, schema, .. } = wish;
+        let Refusal { field, message } = fit.unfit.take().unwrap_or_else(|| String::new().into());
+        let data = fit.record.data(self.planner.catalog.get(&fit.record.kind)?);
+        if matches!(data, Data::Store | Data::Cluster)
+            || (data == Data::Disks && self.planner.is_unreviewed())
+        {
             let message = format!(
                 "{message}. That would take a new resource, and this one holds data, so it is never replaced. Put the value back, or declare a second resource and move the data"
             );
@@ -398,24 +388,41 @@ impl<'a> Matcher<'a> {
             let message = format!("{message}. That would take a new resource, but {obstacle}");
             return Err(Refusal { field, message });
         }
+        let mut risks = vec![Risk::Replaces];
+        if data == Data::Disks {
+            let is_asked_for = self.is_its_own_doing(wish, &fit);
+            risks.push(if is_asked_for { Risk::DeletesDisks } else { Risk::DeletesData });
+        }
         self.plan.changes.push(Change {
-            fields: fit.differences,
+            fields: fit.shown(),
             because: Some(message),
-            risks: vec![Risk::Replaces],
+            risks,
             ..Change::new(id, schema.kind, Action::Replace, Some(fit.record))
         });
-        self.bind_new(id, want);
+        self.bind_new(id, wish.fields.clone());
         Ok(())
     }
 
-    fn create(
-        &mut self,
-        id: &ResourceId,
-        resource: &Resource,
-        schema: &Schema,
-        want: Fields,
-        gone: Option<Fit>,
-    ) -> Result<(), Refusal> {
+    /// Whether an edit to a resource's own manifest replaces it, and not only a change to another.
+    fn is_its_own_doing(&self, wish: Wish, fit: &Fit) -> bool {
+        let Some(declared) = self.planner.declared(fit.record) else { return true };
+        // A reference to a renamed resource is the same reference.
+        let by_key = |value, bindings: &Bindings| {
+            crate::value::renamed(value, &|id| {
+                bindings.get(&id).map_or(id, |key| key.as_str().into())
+            })
+        };
+        let is_edited = |found: &Difference| {
+            let [old, new] =
+                [declared, wish.resource].map(|side| diff::get(&side.fields, found.root()));
+            by_key(old, &self.planner.current.bindings) != by_key(new, &self.inherited)
+        };
+        declared.region != wish.resource.region
+            || fit.differences.iter().filter(|found| wish.is_forced_by(found)).any(is_edited)
+    }
+
+    fn create(&mut self, wish: Wish, gone: Option<Fit>) -> Result<(), Refusal> {
+        let Wish { id, resource, schema, fields: want } = wish;
         match &resource.handling.claim {
             Claim::Id(external) if schema.identity != Identity::Child => {
                 let (kind, region) = (schema.kind, &resource.region);
@@ -427,26 +434,27 @@ impl<'a> Matcher<'a> {
             _ => {}
         }
         let mut change = Change::new(id, schema.kind, Action::Create, None);
-        change.fields = diff::between(schema, &Fields::new(), &want);
+        change.fields = diff::between(schema, &Fields::new(), want);
         let existed = gone.is_some() || self.inherited.contains_key(id);
         if existed {
             change.because = Some("it was deleted outside stackdrop".into());
             change.risks.push(Risk::OverwritesHandMadeChange);
         }
-        if schema.holds_data && (existed || matches!(self.planner.purpose, Purpose::Rollback(_))) {
+        // A new host starts from its image, as it always did.
+        let is_a_store =
+            matches!(data_in(schema, want, &resource.handling), Data::Store | Data::Cluster);
+        if is_a_store && (existed || matches!(self.planner.purpose, Purpose::Rollback(_))) {
             change.because = Some("its data is gone, so it starts empty".into());
             change.risks.push(Risk::RemakesLostData);
         }
         if let Some(twin) = self.planner.survey.lookalikes.get(id) {
-            change.because = Some(format!(
-                "Crossplane has made {twin} from a manifest of that name. To adopt it, set crossplane.io/external-name"
-            ));
+            change.because = Some(twin.clone());
             change.risks.push(Risk::Duplicates);
         }
         self.plan.changes.push(change);
         match gone.filter(|fit| fit.unfit.is_none()) {
             Some(fit) => self.bind(id, fit.record.key.clone()),
-            None => self.bind_new(id, want),
+            None => self.bind_new(id, want.clone()),
         }
         Ok(())
     }
@@ -460,5 +468,31 @@ impl<'a> Matcher<'a> {
         self.plan.deployment.bindings.insert(id.clone(), key);
         self.plan.converge.insert(id.clone());
         self.plan.create.insert(id.clone());
+    }
+}
+
+/// Adds what the changes to a resource's fields put at risk.
+fn add_risks(change: &mut Change, schema: &Schema, fit: &Fit) {
+    let overwrites = |difference: &Difference| {
+        let mut by_hand = fit.hand_made.iter().filter(|found| found.field == difference.field);
+        by_hand.any(|found| found.before != difference.after)
+    };
+    if fit.differences.iter().any(overwrites) {
+        change.risks.push(Risk::OverwritesHandMadeChange);
+    }
+    if let Some(growth) = fit.differences.iter().find(|difference| difference.grows(schema)) {
+        change.undo_cannot_restore = Some(format!("{}, which cannot shrink again", growth.field));
+        change.risks.push(Risk::Irreversible);
+    }
+    for difference in &fit.differences {
+        let risk = match difference.lowers(schema).map(|guard| guard.stake) {
+            Some(Stake::Data) => Risk::LosesData,
+            Some(Stake::Protection | Stake::Lock) => Risk::LowersProtection,
+            Some(Stake::Password) | None => continue,
+        };
+        change.lowers.push(difference.field.clone());
+        if !change.risks.contains(&risk) {
+            change.risks.push(risk);
+        }
     }
 }

@@ -3,6 +3,8 @@
 mod launch;
 mod modify;
 mod read;
+mod restart;
+mod terminate;
 
 use std::collections::BTreeSet;
 
@@ -15,6 +17,7 @@ use crate::kind::*;
 
 const ROOT_VOLUME: &str = "rootVolumeId";
 const STATE: &str = "instanceState";
+const USER_DATA: &[&str] = &["userData", "userDataBase64"];
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
@@ -36,6 +39,7 @@ pub struct Instance {
     iam_instance_profile: Option<String>,
     user_data: Option<String>,
     user_data_base64: Option<String>,
+    user_data_replace_on_change: Option<bool>,
     root_block_device: RootDevice,
     ebs_block_device: BTreeSet<Device>,
     volume_tags: Option<Tags>,
@@ -96,6 +100,22 @@ blocks! {
 #[async_trait]
 impl Kind<Aws> for Instance {
     const SCHEMA: Schema = Schema {
+        data: Data::Disks,
+        safeguards: &[
+            Safeguard::flag("disableApiTermination", Stake::Lock),
+            Safeguard::new(
+                "rootBlockDevice.deleteOnTermination",
+                Safer::When("false"),
+                Stake::Protection,
+            ),
+        ],
+        access: &[
+            Access::Passes("iamInstanceProfile"),
+            Access::Passes("launchTemplate.id"),
+            Access::Passes("launchTemplate.name"),
+            Access::Copies("ebsBlockDevice.snapshotId"),
+        ],
+        replaces_if: Some(("userDataReplaceOnChange", USER_DATA)),
         replaces: &[
             "ami",
             "launchTemplate",
@@ -108,8 +128,6 @@ impl Kind<Aws> for Instance {
             "ipv6AddressCount",
             "networkInterface",
             "keyName",
-            "userData",
-            "userDataBase64",
             "rootBlockDevice.encrypted",
             "rootBlockDevice.kmsKeyId",
             "ebsBlockDevice",
@@ -154,24 +172,19 @@ impl Kind<Aws> for Instance {
             "associatePublicIpAddress",
             "ipv6AddressCount",
             "networkInterface",
-            "userData",
-            "userDataBase64",
+            "userDataReplaceOnChange",
             "ebsBlockDevice",
             "instanceMarketOptions",
         ],
         grows: &["rootBlockDevice.volumeSize"],
         other_tags: &["volumeTags"],
         unique: &["subnetId", "privateIp"],
-        loose: &["keyName", "iamInstanceProfile", "launchTemplate"],
+        loose: &["keyName", "launchTemplate"],
         seconds_to_ready: 15,
         seconds_to_go: 50,
         pace: Pace::new(5, 2.0),
         manifest: Some(Manifest {
-            passed_over: &[
-                ("userDataReplaceOnChange", None),
-                ("cpuCoreCount", None),
-                ("cpuThreadsPerCore", None),
-            ],
+            passed_over: &[("cpuCoreCount", None), ("cpuThreadsPerCore", None)],
             keys: &["rootBlockDevice.kmsKeyId"],
             ..Manifest::new(2, Naming::Assigned)
                 .referring(&[
@@ -195,8 +208,12 @@ impl Kind<Aws> for Instance {
         ..Schema::new("ec2/Instance", Identity::Token)
     };
 
+    /// One of its tags says that a restart is unfinished, and must not go before that is.
+    const RETAGS_IN_UPDATE: bool = true;
+
     fn tidy(&mut self) {
         tidy_user_data(&mut self.user_data, &mut self.user_data_base64);
+        self.user_data_replace_on_change.take_if(|replaces| !*replaces);
         self.ipv6_address_count.take_if(|count| *count == 0);
         self.volume_tags.take_if(|tags| tags.is_empty());
     }
@@ -204,7 +221,7 @@ impl Kind<Aws> for Instance {
     fn check(&self) -> Result<(), String> {
         let is_tagged_twice = self.volume_tags.is_some() && self.root_block_device.tags.is_some();
         require(!is_tagged_twice, "give volumeTags or rootBlockDevice.tags, not both")?;
-        check_user_data(&self.user_data_base64)
+        check_user_data(&self.user_data, &self.user_data_base64)
     }
 
     async fn read(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<Live<Self>>> {
@@ -219,10 +236,6 @@ impl Kind<Aws> for Instance {
         modify::modify(aws, id, spec, update).await
     }
 
-    async fn retag(aws: &Aws, id: &str, retag: &Retag) -> Result {
-        super::retag(aws, &[id], retag).await
-    }
-
     async fn unprotect(aws: &Aws, id: &str, spec: &Self) -> Result {
         if spec.disable_api_termination == Some(true) || spec.launch_template.is_some() {
             let call = aws.ec2().modify_instance_attribute().instance_id(id);
@@ -231,17 +244,7 @@ impl Kind<Aws> for Instance {
         Ok(())
     }
 
-    async fn delete(aws: &Aws, id: &str, spec: &Self) -> Result {
-        // Stop protection also refuses a termination, which has its own.
-        if spec.disable_api_stop == Some(true) {
-            aws.ec2()
-                .modify_instance_attribute()
-                .instance_id(id)
-                .disable_api_stop(flag(false))
-                .send()
-                .await?;
-        }
-        aws.ec2().terminate_instances().instance_ids(id).send().await?;
-        Ok(())
+    async fn delete_all(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<String>> {
+        Ok(each(subjects, |subject| terminate::terminate(aws, subject)).await?.concat())
     }
 }

@@ -5,7 +5,8 @@ use aws_sdk_ec2::types::{
     InstanceBlockDeviceMappingSpecification, InstanceCreditSpecificationRequest,
 };
 
-use super::{Instance, ROOT_VOLUME, STATE, describe};
+use super::restart::{RESTARTING, change_while_stopped};
+use super::{Instance, ROOT_VOLUME, USER_DATA, describe};
 use crate::ec2::ebs_volume::{Shape, reshape};
 use crate::ec2::{filter, filters, flag, retag};
 use crate::kind::*;
@@ -86,16 +87,14 @@ pub(super) async fn modify(
     if update.touches(&["rootBlockDevice", "volumeTags"]) {
         modify_root(aws, id, spec, update).await?;
     }
-    let is_protected = spec.disable_api_stop == Some(true);
-    let resized = spec.instance_type.as_ref().filter(|_| update.touches(&["instanceType"]));
-    if let Some(wanted) = resized {
-        if update.live.disable_api_stop == Some(true) {
-            attribute().disable_api_stop(flag(false)).send().await?;
-        }
-        resize(aws, id, wanted, update).await?;
+    let mut tags = update.retag("tags");
+    let is_restarting = tags.remove.extract_if(.., |key| key == RESTARTING).count() > 0;
+    retag(aws, &[id], &tags).await?;
+    if is_restarting || update.touches(&["instanceType"]) || update.touches(USER_DATA) {
+        change_while_stopped(aws, id, spec, update).await?;
     }
-    if update.touches(&["disableApiStop"]) || (resized.is_some() && is_protected) {
-        attribute().disable_api_stop(flag(is_protected)).send().await?;
+    if update.touches(&["disableApiStop"]) {
+        attribute().disable_api_stop(flag(spec.disable_api_stop == Some(true))).send().await?;
     }
     Ok(())
 }
@@ -169,27 +168,4 @@ async fn modify_root(aws: &Aws, id: &str, spec: &Instance, update: &Update<Insta
             throughput: root.throughput,
         });
     reshape(aws, volume, live, wanted).await
-}
-
-/// The type changes only while the instance is stopped. Each call takes this one move further.
-async fn resize(aws: &Aws, id: &str, wanted: &String, update: &Update<Instance>) -> Result {
-    let differs = update.live.instance_type.as_ref() != Some(wanted);
-    match update.outputs.get(STATE).map(String::as_str) {
-        Some("stopped") => {
-            if differs {
-                aws.ec2()
-                    .modify_instance_attribute()
-                    .instance_id(id)
-                    .instance_type(text(wanted))
-                    .send()
-                    .await?;
-            }
-            aws.ec2().start_instances().instance_ids(id).send().await?;
-            return Ok(());
-        }
-        Some("running" | "pending") if !differs => return Ok(()),
-        Some("running") => drop(aws.ec2().stop_instances().instance_ids(id).send().await?),
-        _ => {}
-    }
-    Err(Fault::new(FaultKind::InUse, "", "it must stop before its type can change").into())
 }

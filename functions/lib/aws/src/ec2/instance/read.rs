@@ -84,12 +84,21 @@ fn described(instance: &sdk::Instance, root: Option<&sdk::Volume>) -> Instance {
 }
 
 /// Each of these takes a call, so it is read only if it is declared.
-async fn add_attributes(aws: &Aws, id: &str, declared: &Instance, live: &mut Instance) -> Result {
+async fn add_attributes(aws: &Aws, subject: &Subject<Instance>, live: &mut Instance) -> Result {
+    let (id, declared) = (id_of(subject), &subject.spec);
     let attribute =
         |name| aws.ec2().describe_instance_attribute().instance_id(id).attribute(name).send();
     let is_on = |flag: Option<sdk::AttributeBooleanValue>| {
         Some(flag.and_then(|flag| flag.value) == Some(true))
     };
+    // With none declared, it should have none, unless that came from a template or from before us.
+    let has_user_data = declared.user_data.is_some() || declared.user_data_base64.is_some();
+    if has_user_data
+        || !(subject.is_new || subject.is_adopted || declared.launch_template.is_some())
+    {
+        live.user_data_base64 =
+            attribute(Attribute::UserData).await?.user_data.and_then(|data| data.value);
+    }
     if declared.disable_api_stop.is_some() {
         live.disable_api_stop = is_on(attribute(Attribute::DisableApiStop).await?.disable_api_stop);
     }
@@ -129,11 +138,12 @@ pub(super) async fn read(aws: &Aws, subjects: &[Subject<Instance>]) -> Result<Ve
     );
     let roots: &BTreeMap<_, _> = &roots.iter().map(|volume| (volume.volume_id(), volume)).collect();
     let declared: &BTreeMap<_, _> =
-        &subjects.iter().map(|subject| (id_of(subject), &subject.spec)).collect();
+        &subjects.iter().map(|subject| (id_of(subject), subject)).collect();
     each(found, |(instance, condition)| async move {
         let (id, root) =
             (owned(instance.instance_id()), roots.get(&root_volume_id(instance)).copied());
-        let (mut spec, declared) = (described(instance, root), declared.get(id.as_str()));
+        let (mut spec, subject) = (described(instance, root), declared.get(id.as_str()));
+        let declared = subject.map(|subject| &subject.spec);
         let tags = root.map(|root| read_tags(root.tags()));
         match declared {
             Some(declared) if declared.root_block_device.tags.is_some() => {
@@ -143,8 +153,8 @@ pub(super) async fn read(aws: &Aws, subjects: &[Subject<Instance>]) -> Result<Ve
             _ => {}
         }
         let is_ready = condition == Condition::Ready;
-        if let Some(declared) = declared.filter(|_| is_ready) {
-            add_attributes(aws, &id, declared, &mut spec).await?;
+        if let Some(subject) = subject.filter(|_| is_ready) {
+            add_attributes(aws, subject, &mut spec).await?;
         }
         let unseen: &[_] = match (is_ready && declared.is_some(), root) {
             (true, Some(_)) => &[],
@@ -158,6 +168,8 @@ pub(super) async fn read(aws: &Aws, subjects: &[Subject<Instance>]) -> Result<Ve
                 "creditSpecification",
                 "iamInstanceProfile",
                 "sourceDestCheck",
+                "userData",
+                "userDataBase64",
             ],
         };
         Ok(Live { condition, unseen, ..Live::new(Some(&id), spec, read_tags(instance.tags())) }

@@ -26,6 +26,11 @@ pub async fn version(
 #[async_trait]
 impl Kind<Aws> for LaunchTemplate {
     const SCHEMA: Schema = Schema {
+        access: &[
+            Access::Passes("iamInstanceProfile.arn"),
+            Access::Passes("iamInstanceProfile.name"),
+            Access::Copies("blockDeviceMappings.ebs.snapshotId"),
+        ],
         replaces: &["name"],
         computed: &["name", "defaultVersion"],
         unread: &["updateDefaultVersion"],
@@ -63,7 +68,7 @@ impl Kind<Aws> for LaunchTemplate {
     }
 
     fn check(&self) -> Result<(), String> {
-        check_user_data(&self.user_data_base64)
+        check_user_data(&self.user_data, &self.user_data_base64)
     }
 
     fn natural_key(&self) -> Option<String> {

@@ -1,10 +1,11 @@
 //! `rds/Instance`. Its physical id is its resource id, `db-…`, which is never used twice.
 
+mod delete;
 mod read;
 
 use std::collections::BTreeSet;
 
-use aws_sdk_rds::types::CloudwatchLogsExportConfiguration;
+use aws_sdk_rds::types::{CloudwatchLogsExportConfiguration, DbInstance};
 
 use self::read::{SIZE, describe, live};
 use super::{WRITES, tag_list};
@@ -124,35 +125,37 @@ impl Database {
     }
 }
 
-/// Every call but a read takes the identifier, which a manifest that adopts need not give.
-async fn identifier_of(aws: &Aws, id: &str) -> Result<String> {
+async fn find(aws: &Aws, id: &str) -> Result<DbInstance> {
     let found = describe(aws, "dbi-resource-id", vec![id.to_owned()]).await?.pop();
-    let identifier = found.and_then(|database| database.db_instance_identifier);
-    Ok(identifier
+    Ok(found
         .ok_or_else(|| Fault::new(FaultKind::NotFound, "", format!("there is no database {id}")))?)
 }
 
-async fn delete(aws: &Aws, id: &str, spec: &Database, keeps_snapshot: bool) -> Result {
-    let identifier = identifier_of(aws, id).await?;
-    let snapshot = spec
-        .final_snapshot_identifier
-        .clone()
-        .unwrap_or(format!("{identifier}-final-{}", id.to_lowercase()));
-    aws.rds()
-        .delete_db_instance()
-        .db_instance_identifier(identifier)
-        .skip_final_snapshot(!keeps_snapshot)
-        .set_final_db_snapshot_identifier(keeps_snapshot.then_some(snapshot))
-        .set_delete_automated_backups(spec.delete_automated_backups)
-        .send()
-        .await?;
-    Ok(())
+/// Every call but a read takes the identifier, which a manifest that adopts need not give.
+async fn identifier_of(aws: &Aws, id: &str) -> Result<String> {
+    given(find(aws, id).await?.db_instance_identifier)
 }
 
 #[async_trait]
 impl Kind<Aws> for Database {
     const SCHEMA: Schema = Schema {
-        holds_data: true,
+        data: Data::Store,
+        safeguards: &[
+            Safeguard::flag("deletionProtection", Stake::Lock),
+            Safeguard::new("backupRetentionPeriod", Safer::Higher(None), Stake::Data),
+            Safeguard::new("performanceInsightsRetentionPeriod", Safer::Higher(None), Stake::Data)
+                .with(&["performanceInsightsEnabled"]),
+            Safeguard::new("skipFinalSnapshot", Safer::Unless("true"), Stake::Protection),
+            Safeguard::new("deleteAutomatedBackups", Safer::When("false"), Stake::Protection),
+            Safeguard::new("manageMasterUserPassword", Safer::Unchanged, Stake::Password)
+                .with(&["password"]),
+        ],
+        access: &[
+            Access::Passes("monitoringRoleArn"),
+            Access::Copies("replicateSourceDb"),
+            Access::Public { flag: "publiclyAccessible", groups: "vpcSecurityGroupIds" },
+        ],
+        address: Some("rds:{region}:{account}:db:{identifier}"),
         replaces: &[
             "identifier",
             "replicateSourceDb",
@@ -373,14 +376,11 @@ impl Kind<Aws> for Database {
         Ok(())
     }
 
-    /// One that an undo deletes has held nothing worth a snapshot, and a replica can take none.
-    async fn delete_all(aws: &Aws, subjects: &[Subject<Self>]) -> Result {
-        each(subjects, |subject| {
-            let skips = subject.spec.skip_final_snapshot == Some(true)
-                || subject.spec.replicate_source_db.is_some();
-            delete(aws, id_of(subject), &subject.spec, !subject.is_undone && !skips)
-        })
-        .await
-        .map(drop)
+    async fn contents(aws: &Aws, subject: &Subject<Self>) -> Result<Option<String>> {
+        delete::why_it_stays(aws, id_of(subject)).await
+    }
+
+    async fn delete_all(aws: &Aws, subjects: &[Subject<Self>]) -> Result<Vec<String>> {
+        each_found(subjects, |subject| delete::delete(aws, subject)).await
     }
 }
