@@ -14,6 +14,7 @@ use stackdrop_model::status::{Outcome::*, StackState};
 use stackdrop_model::{Identity, Record, ResourceId, Schema, diff};
 
 use crate::harness::*;
+use crate::planned::{as_planned, deploy_as_planned};
 
 macro_rules! samples {
     ($($name:ident: $($kind:literal)+;)+) => {
@@ -51,7 +52,7 @@ const SERVICE_ONLY: [&str; 4] =
     ["iam/ServiceLinkedRole", "s3/Object", "s3/SharedBucket", "secretsmanager/Secret"];
 
 /// Fields that no sample can change in place, and why.
-const EXCUSED: [(&str, &str, &str); 9] = [
+const EXCUSED: [(&str, &str, &str); 10] = [
     (
         "ec2/Route",
         "transitGatewayId vpcPeeringConnectionId egressOnlyGatewayId",
@@ -60,6 +61,7 @@ const EXCUSED: [(&str, &str, &str); 9] = [
     ("ec2/Route", "vpcEndpointId", "the local cloud has no gateway load balancer"),
     ("ec2/InternetGateway", "vpcId", "it is set only once"),
     ("ec2/LaunchTemplate", "userDataBase64", "it is `userData` that is not text"),
+    ("ec2/Instance", "userDataBase64", "it is `userData` that is not text"),
     ("rds/Instance", "dbSubnetGroupName", "AWS changes it only to move to another VPC"),
     (
         "autoscaling/AutoscalingGroup",
@@ -70,6 +72,8 @@ const EXCUSED: [(&str, &str, &str); 9] = [
     ("resourcegroups/Group", "resourceQuery", "it changes only with the name"),
     ("secretsmanager/DerivedSecret", "content tags", "the database's changes, and has no tags"),
 ];
+
+const PROTECTED: &str = "enableDeletionProtection: true";
 
 #[test]
 fn every_kind_has_a_sample() {
@@ -128,7 +132,7 @@ fn conform(name: &str, sample: &str, kinds: &[&str]) {
 
     scene.deploy(&first);
     scene.assert_in_sync();
-    assert_eq!(scene.without_mutating(|| scene.deploy(&first)).revision, 1);
+    assert_eq!(scene.without_mutating(|| deploy_as_planned(&scene, &first)).revision, 1);
     let made = records(&scene);
 
     // An empty policy is refused, after a delay in which the other resources change.
@@ -146,15 +150,16 @@ fn conform(name: &str, sample: &str, kinds: &[&str]) {
         []
     );
 
-    scene.deploy(&second);
+    deploy_as_planned(&scene, &second);
     scene.assert_in_sync();
     let changed = records(&scene);
     assert_eq!(physical_ids(&changed), physical_ids(&made), "everything changed in place");
     kinds.iter().for_each(|kind| assert_covered(catalog.get(kind).unwrap(), &made, &changed));
 
-    scene
-        .approve_if_waiting(scene.request("Rollback Requested", json!({"to": 1})))
-        .ends(Done, StackState::Ready);
+    as_planned(&scene, "rollback STACK --to 1 --plan --json", || {
+        let rollback = scene.request("Rollback Requested", json!({"to": 1}));
+        scene.approve_if_waiting(rollback).ends(Done, StackState::Ready)
+    });
     scene.assert_in_sync();
 
     // The same changes, made behind the stack's back.
@@ -169,7 +174,9 @@ fn conform(name: &str, sample: &str, kinds: &[&str]) {
                 && schema.unread.iter().all(|unread| !covers(&[field], unread))
         };
         let is_minded = |difference: &&diff::Difference| {
-            !(difference.before.is_null() && covers(schema.computed, &difference.field))
+            let is_the_clouds =
+                difference.before.is_null() && covers(schema.computed, &difference.field);
+            !is_the_clouds && !schema.is_floating(&difference.field)
         };
         expected.extend(
             differences
@@ -207,7 +214,12 @@ fn conform(name: &str, sample: &str, kinds: &[&str]) {
     scene.repair();
     scene.assert_in_sync();
 
-    scene.deploy(&third);
+    // The rollback and the repair left the balancer protected, and the third version replaces it.
+    if second.contains(PROTECTED) {
+        scene.upload(&third).ends(Rejected, StackState::Ready).says("Turn that off first");
+        scene.deploy(&second.replace(PROTECTED, ""));
+    }
+    deploy_as_planned(&scene, &third);
     scene.assert_in_sync();
     let replaced = records(&scene);
     for schema in kinds

@@ -21,6 +21,7 @@ mod lagging_cloud;
 #[cfg(unix)]
 mod manual;
 mod operating;
+mod planned;
 mod properties;
 mod reader_edges;
 mod refusing;

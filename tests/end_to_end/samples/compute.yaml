@@ -104,7 +104,7 @@ spec:
     ami: ami-0123456789abcde«f0|f0|f1»
     instanceType: «t3.micro|t3.small»
     subnetIdRef: {name: a}
-    userData: "#!/bin/sh\necho ${HOME}"
+    userData: «"#!/bin/sh\necho ${HOME}"|"#!/bin/sh\necho again"»
     vpcSecurityGroupIdRefs: [{name: «one|two»}]
     iamInstanceProfile: STACK-«one|two»
     sourceDestCheck: «true|false»

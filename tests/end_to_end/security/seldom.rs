@@ -1,11 +1,13 @@
 //! The calls that no sample's life makes. With the samples, they show that each allowed action is needed.
 
 use serde_json::{Value, json};
-use stackdrop_model::status::{Outcome::Failed, StackState};
+use stackdrop_model::status::{Outcome::Failed, ResourceState, ResourceStatus, StackState};
 
 use crate::harness::*;
 
-pub const CASES: [fn(); 5] = [
+pub const CASES: [fn(); 7] = [
+    an_undo_looks_into_its_table_and_a_retry_restores_its_password,
+    a_key_file_takes_its_new_value_and_key_with_the_run,
     a_host_that_dies_at_launch_gives_the_scaling_activitys_reason,
     a_resource_groups_query_is_repaired,
     a_volume_leaves_its_final_snapshot_and_an_instance_gains_and_loses_a_profile,
@@ -107,4 +109,52 @@ fn a_resource_groups_query_is_repaired() {
     assert_contains(&scene.check().findings[0].field, "resourceQuery");
     scene.repair();
     scene.destroy_manifests();
+}
+
+fn an_undo_looks_into_its_table_and_a_retry_restores_its_password() {
+    let scene = Scene::new("seldom-undone");
+    let table = json!({"hashKey": "pk", "billingMode": "PAY_PER_REQUEST", "attribute": [{"name": "pk", "type": "S"}]});
+    let database = json!({
+        "instanceClass": "db.t3.micro", "engine": "mysql", "username": "admin",
+        "allocatedStorage": 20, "skipFinalSnapshot": true, "autoGeneratePassword": true,
+        "passwordSecretRef": {"namespace": "default", "name": "login", "key": "password"},
+    });
+    let file = file([
+        &scene.manifest("dynamodb/Table", "seldom-undone", table),
+        &scene.manifest("rds/Instance", "seldom-undone", database),
+    ]);
+    // Throttled first, so that the table is there by the time it fails.
+    scene.fault("rds:CreateDBInstance", json!({"status": 400, "code": "Throttling"}));
+    let upload = scene.start_upload(&file);
+    let is_ready =
+        |it: &ResourceStatus| it.kind == "rds/Instance" || it.state == ResourceState::Ready;
+    scene
+        .status_when(|status| status.resources.len() == 3 && status.resources.iter().all(is_ready));
+    let name = "stackdrop/seldom-undone/default/login/password";
+    let password = scene.cloud.secret(name).unwrap();
+    scene.send("Cancel Requested", json!({}));
+    assert_eq!(scene.answer(&upload).ends(Failed, StackState::RolledBack).status.resources, []);
+
+    scene.lift_faults();
+    scene.deploy(&file);
+    assert_eq!(scene.cloud.secret(name), Some(password));
+    scene.destroy_manifests();
+}
+
+fn a_key_file_takes_its_new_value_and_key_with_the_run() {
+    let scene = Scene::new("seldom-key-file");
+    let keys = json!({"projectID": "p", "serviceAccountKeys": {"managementService": "key.json"}});
+    let name = "stackdrop/seldom-key-file/service-account-keys/managementService";
+    let secrets = aws_sdk_secretsmanager::Client::new(&scene.cloud.config_in(scene.region));
+    for (value, key) in [("first", scene.kms_key.clone()), ("second", scene.new_key())] {
+        scene.write("stack.yaml", &scene.with(json!({"googleCloud": keys, "kmsKeyARN": key})));
+        scene.write("key.json", value);
+        scene.cli("apply stack.yaml --stack STACK --yes").exits(0);
+        assert_eq!(scene.cloud.secret_in(scene.region, name).as_deref(), Some(value));
+        assert_eq!(
+            block_on(secrets.describe_secret().secret_id(name).send()).unwrap().kms_key_id,
+            Some(key)
+        );
+    }
+    scene.just_destroy();
 }

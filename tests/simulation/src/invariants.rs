@@ -182,8 +182,11 @@ impl World {
                 .iter()
                 .find(|(_, key)| **key == record.key)
                 .map(|(id, _)| id);
-            let line =
-                plan.changes.iter().find(|change| change.id == record.id || Some(&change.id) == id);
+            let line = plan.changes.iter().find(|change| {
+                let is_its =
+                    change.physical_id.is_some() && change.physical_id == record.physical_id;
+                is_its || change.id == record.id || Some(&change.id) == id
+            });
             let is_moved = plan.detour.moves.iter().any(|errand| errand.key == record.key);
             let shows = |line: &Change| {
                 line.action != Action::Update
@@ -193,10 +196,7 @@ impl World {
                         .all(|sent| line.fields.iter().any(|shown| shown.field == sent.field))
             };
             let is_noted = plan.notes.iter().any(|note| note.starts_with(record.id.as_str()));
-            line.is_some_and(shows)
-                || is_noted
-                || record.ghost.is_some()
-                || record.made_by.as_ref() == Some(&run.id) && line.is_some()
+            line.is_some_and(shows) || is_noted || record.ghost.is_some()
         };
         if !records.iter().any(answers) {
             let (id, changed) = (&subject.physical_id, to_json(&changed));

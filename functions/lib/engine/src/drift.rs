@@ -1,5 +1,7 @@
 //! Compares the cloud with the current revision.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use stackdrop_model::diagnostic::shorten;
 use stackdrop_model::plan::{Deployment, Records};
@@ -123,7 +125,6 @@ impl Engine {
         drift.findings.extend(
             self.stale_loans(blueprint).await?.iter().flat_map(|loan| loan.findings(blueprint)),
         );
-        drift.findings.sort();
         drift.state = match (drift.findings.is_empty(), drift.errors.is_empty()) {
             (false, _) => DriftState::Drifted,
             (true, false) => DriftState::Unknown,
@@ -170,7 +171,8 @@ impl Engine {
                     };
                     let declared = schema.canonical(declared).map_err(Error::Corrupt)?;
                     let live = diff::live_fields(schema, observed, &declared, &ignore_tags);
-                    let differences = diff::from_live(schema, &live, &declared);
+                    let mut differences = diff::from_live(schema, &live, &declared);
+                    differences.extend(diff::out_of_bounds(schema, &live, &declared));
                     drift.findings.extend(
                         differences.iter().filter(|found| resource.handling.minds(found)).map(
                             |found| Finding::new(id, &found.field, &found.after, &found.before),
@@ -213,7 +215,8 @@ impl Engine {
 impl Head {
     /// Returns whether anything but the time is new.
     fn record_check(&mut self, Check { drift, count, .. }: Check) -> bool {
-        let new_findings = drift.findings != self.drift.findings;
+        let new_findings =
+            BTreeSet::from_iter(&drift.findings) != BTreeSet::from_iter(&self.drift.findings);
         let changed = new_findings || drift.state != self.drift.state;
         self.repair_asked &= !new_findings;
         if new_findings && count > 0 {

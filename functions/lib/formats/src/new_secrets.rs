@@ -38,10 +38,7 @@ impl Formats {
         }
         let secrets =
             blueprint.graph.resources.values().flat_map(|resource| secrets_in(&resource.fields));
-        let names = BTreeSet::from_iter(secrets.filter_map(|(_, secret)| match secret {
-            SecretRef::Stored { name, .. } => Some(name),
-            SecretRef::Written { .. } => None,
-        }));
+        let names = BTreeSet::from_iter(secrets.filter_map(|(_, secret)| secret.into_name()));
         for name in names {
             let secret = Belonging {
                 id: format!("secret/{}", name.trim_start_matches(&input.stack.secret(""))).into(),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::schema::covers;
+use crate::schema::{Floating, covers};
 use crate::{Fields, Observed, Schema, value};
 
 /// The tags that the clouds, Crossplane and we ourselves add.
@@ -106,9 +106,18 @@ pub fn from_live(schema: &Schema, live: &Fields, target: &Fields) -> Vec<Differe
     found.retain(|difference| {
         let is_the_clouds =
             difference.after.is_null() && covers(schema.computed, &difference.field);
-        !is_the_clouds && !covers(schema.floats, &difference.field)
+        !is_the_clouds && !schema.is_floating(&difference.field)
     });
     found
+}
+
+/// The floating field, if it has left the declared bounds.
+pub fn out_of_bounds(schema: &Schema, live: &Fields, declared: &Fields) -> Option<Difference> {
+    let Floating { field, least, most } = schema.floats?;
+    let (before, after) = (get(live, field), get(declared, field));
+    let bounds = get(declared, least).as_i64()?..=get(declared, most).as_i64()?;
+    let is_out = !after.is_null() && !bounds.contains(&before.as_i64()?);
+    is_out.then(|| Difference { field: field.into(), before: before.clone(), after: after.clone() })
 }
 
 /// How two declarations differ.
@@ -132,8 +141,7 @@ pub fn needed<'a>(
         let is_one_way =
             difference.forces_replacement(schema) || covers(schema.grows, &difference.field);
         let already_so = is_one_way && !difference.after.is_null();
-        let is_left_to_others =
-            difference.after.is_null() && covers(schema.floats, &difference.field);
+        let is_left_to_others = difference.after.is_null() && schema.is_floating(&difference.field);
         if !already_so
             && !is_left_to_others
             && found.iter().all(|known| known.field != difference.field)

@@ -63,6 +63,14 @@ impl Pace {
 /// Field names. A nested field is written `outer.inner`, and a name covers all that is under it.
 pub type Paths = &'static [&'static str];
 
+/// A field that is drift only outside the bounds which two others give.
+#[derive(Clone, Copy, Debug)]
+pub struct Floating {
+    pub field: &'static str,
+    pub least: &'static str,
+    pub most: &'static str,
+}
+
 /// Given a resource's fields and those of one that it refers to, whether it follows that one's changes.
 pub type Follows = fn(&Fields, &Fields) -> bool;
 
@@ -102,8 +110,8 @@ pub struct Schema {
     pub computed: Paths,
     /// The cloud does not give these back, so the value last applied stands in.
     pub unread: Paths,
-    /// Others move these, so they are never drift, and are sent only when the file changes them.
-    pub floats: Paths,
+    /// A number that others move. It is sent only when the file changes it.
+    pub floats: Option<Floating>,
     /// These say where to find something, and are never compared.
     pub uncompared: Paths,
     /// Numbers and versions that can rise in place and never fall.
@@ -170,7 +178,7 @@ impl Schema {
             replaces_if: None,
             computed: &[],
             unread: &[],
-            floats: &[],
+            floats: None,
             uncompared: &[],
             grows: &[],
             other_tags: &[],
@@ -210,6 +218,10 @@ impl Schema {
         let mut fields = (self.normalize)(fields)?;
         fields.insert("tags".into(), tags.into());
         Ok(fields)
+    }
+
+    pub fn is_floating(&self, field: &str) -> bool {
+        self.floats.is_some_and(|floating| floating.field == field)
     }
 
     /// Equal for resources that one call can cover. `None` if the kind has no such call.

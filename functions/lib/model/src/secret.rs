@@ -22,6 +22,14 @@ pub enum SecretRef {
 }
 
 impl SecretRef {
+    /// Its name in Secrets Manager, if it is kept there.
+    pub fn into_name(self) -> Option<String> {
+        match self {
+            Self::Stored { name, .. } => Some(name),
+            Self::Written { .. } => None,
+        }
+    }
+
     pub fn from_value(value: &Value) -> Option<Self> {
         let is_one = value.get("stored").or(value.get("written")).is_some_and(Value::is_object);
         is_one.then(|| Self::deserialize(value).ok()).flatten()

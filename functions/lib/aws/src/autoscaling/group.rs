@@ -211,7 +211,7 @@ access: &[
             Access::Passes("mixedInstancesPolicy.launchTemplate.launchTemplateSpecification.launchTemplateId"),
             Access::Passes("mixedInstancesPolicy.launchTemplate.launchTemplateSpecification.launchTemplateName"),
         ],
-        floats: &["desiredCapacity"],
+        floats: Some(Floating { field: "desiredCapacity", least: "minSize", most: "maxSize" }),
         detachable: &[("vpcZoneIdentifier", 1)],
         follows: Some((&["launchTemplate", "mixedInstancesPolicy"], launches::follows_template)),
         replaces: &["name"],

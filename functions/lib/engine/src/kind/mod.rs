@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 pub use stackdrop_model::access::Access;
 pub use stackdrop_model::manifest::{Manifest, Naming};
 pub use stackdrop_model::safeguard::{Safeguard, Safer, Stake};
-pub use stackdrop_model::schema::Data;
+pub use stackdrop_model::schema::{Data, Floating};
 pub use stackdrop_model::value::UNKNOWN;
 use stackdrop_model::value::to_fields;
 pub use stackdrop_model::{Condition, Identity, Observed, Outputs, Pace, Schema, SecretRef, Tags};

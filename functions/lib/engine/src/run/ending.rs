@@ -93,7 +93,10 @@ impl Head {
                 } else {
                     StackState::Destroyed
                 };
-                self.belongings.clear();
+                // Kept data may still need a password, which a later destroy must find.
+                if records.values().all(|record| record.ghost.is_some()) {
+                    self.belongings.clear();
+                }
                 self.notes.retain(|note| !note.starts_with("destroy could not"));
             }
             Some(intent) => {

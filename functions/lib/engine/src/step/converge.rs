@@ -5,7 +5,6 @@ use std::time::Duration;
 use stackdrop_model::diff::Difference;
 use stackdrop_model::pass::{Goal, Phase, Reach, Target};
 use stackdrop_model::record::{BeforeImage, SETTLING, STACK_TAG, Stage};
-use stackdrop_model::schema::covers;
 use stackdrop_model::secret::as_found;
 use stackdrop_model::{Condition, Fields, Identity, Observed, Record, Timestamp, Verb, diff};
 
@@ -198,7 +197,7 @@ impl Job<'_> {
             // Or an undo would bring back what an earlier run overwrote.
             by_hand.retain(|found| !record.may_be_stale(&found.field, &found.before, now));
             let moved = diff::between(schema, &record.applied, &self.declared).into_iter();
-            by_hand.extend(moved.filter(|edit| covers(schema.floats, &edit.field)));
+            by_hand.extend(moved.filter(|edit| schema.is_floating(&edit.field)));
             record.before = Some(BeforeImage {
                 run: pass.run.clone(),
                 hand_made: diff::roots(&live, &by_hand),

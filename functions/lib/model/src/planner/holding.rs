@@ -158,6 +158,5 @@ impl Holds {
                 plan.remaining_drift.extend(findings);
             }
         }
-        plan.remaining_drift.sort();
     }
 }

@@ -6,6 +6,7 @@ use super::{Planner, Purpose};
 use crate::keeping::{kept_with, parent_of, without_outsiders};
 use crate::plan::{Action, Change, Errand, Plan, Risk, with_all_they};
 use crate::schema::Data;
+use crate::secret::secrets_in;
 use crate::written::{addresses, spelling, texts};
 use crate::{
     Diagnostic, Fields, Identity, Record, RecordKey, ResourceId, Schema, Sighting, Verb, diff,
@@ -164,7 +165,7 @@ impl Removals<'_> {
         } else if self.replaced.contains(&(record.kind.clone(), record.physical_id.clone()))
             || schema.identity == Identity::Shared
             || !record.may_exist()
-            || (live.is_none() && matches!(data, Data::None | Data::Disks))
+            || (*planner.sighting(&record.key) == Sighting::Missing && data == Data::None)
         {
             return;
         } else if is_leftover {
@@ -220,7 +221,16 @@ impl Removals<'_> {
 
     fn delete_strays(&self, plan: &mut Plan) {
         let planner = self.planner;
+        // A password that the stack was given stays for as long as something logs in with it.
+        let staying =
+            self.kept.iter().chain(&self.released).filter_map(|key| planner.records.get(key));
+        let secrets = staying.flat_map(|record| secrets_in(&record.applied));
+        let in_use = BTreeSet::from_iter(secrets.filter_map(|(_, secret)| secret.into_name()));
         for stray in &planner.survey.strays {
+            if stray.physical_id.as_ref().is_some_and(|name| in_use.contains(name)) {
+                plan.notes.push(format!("{} stays, since it is in use", stray.describe()));
+                continue;
+            }
             let parent = stray.links.needs.first().and_then(|key| planner.records.get(key));
             // What is in a parent when we first may change it is not ours to remove.
             let is_inherited = parent.is_some_and(|parent| {
