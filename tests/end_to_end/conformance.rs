@@ -73,7 +73,8 @@ const EXCUSED: [(&str, &str, &str); 10] = [
     ("secretsmanager/DerivedSecret", "content tags", "the database's changes, and has no tags"),
 ];
 
-const PROTECTED: &str = "enableDeletionProtection: true";
+/// Of the kinds that can be replaced.
+const PROTECTIONS: [&str; 2] = ["enableDeletionProtection", "disableApiTermination"];
 
 #[test]
 fn every_kind_has_a_sample() {
@@ -214,10 +215,13 @@ fn conform(name: &str, sample: &str, kinds: &[&str]) {
     scene.repair();
     scene.assert_in_sync();
 
-    // The rollback and the repair left the balancer protected, and the third version replaces it.
-    if second.contains(PROTECTED) {
+    // The rollback and the repair left protection on what the third version replaces.
+    let unprotected = PROTECTIONS.iter().fold(second.clone(), |file, name| {
+        file.replace(&format!("{name}: true"), &format!("{name}: false"))
+    });
+    if unprotected != second {
         scene.upload(&third).ends(Rejected, StackState::Ready).says("Turn that off first");
-        scene.deploy(&second.replace(PROTECTED, ""));
+        scene.deploy(&unprotected);
     }
     deploy_as_planned(&scene, &third);
     scene.assert_in_sync();

@@ -33,7 +33,9 @@ fn is_about(call: &Call, record: &Record) -> bool {
 
 /// `command` prints the plan, and `work` carries it out.
 pub fn as_planned<T>(scene: &Scene, command: &str, work: impl FnOnce() -> T) -> T {
-    let plan: PlanStatus = serde_json::from_value(scene.cli(command).json()).unwrap();
+    let printed = scene.cli(command);
+    assert_ne!(printed.code, 1, "{command}: {}", printed.stderr);
+    let plan: PlanStatus = serde_json::from_value(printed.json()).unwrap();
     let (before, since) = (scene.records(), now());
     let outcome = work();
     let after = scene.records();
@@ -52,12 +54,10 @@ pub fn as_planned<T>(scene: &Scene, command: &str, work: impl FnOnce() -> T) -> 
         for found in diff::between(catalog.get(&record.kind).unwrap(), &old.applied, &new.applied) {
             let mut shown = line(record).into_iter().flat_map(|change| &change.fields);
             let is_shown = shown.any(|shown| shown.root() == found.root());
-            // A size that has grown by itself is recorded, and not sent.
-            let is_noted = plan
-                .notes
-                .iter()
-                .any(|note| note.starts_with(&format!("{}: {}", record.id, found.field)));
-            assert!(is_shown || is_noted, "no line changes {} of {}", found.field, record.id);
+            // A size that has grown already is recorded, and not sent.
+            let was_so =
+                *diff::get(&old.seen, &found.field) == found.after && !found.after.is_null();
+            assert!(is_shown || was_so, "no line changes {} of {}", found.field, record.id);
         }
     }
 

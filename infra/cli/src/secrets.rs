@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail};
 use aws_config::Region;
 use aws_sdk_secretsmanager::Client;
 use aws_sdk_secretsmanager::error::{ProvideErrorMetadata, SdkError};
-use stackdrop_aws::AwsCloud;
+use stackdrop_aws::{AwsCloud, current_version};
 use stackdrop_backend::describe;
 use stackdrop_engine::cloud::Vault;
 use stackdrop_formats::lookup::PENDING_STAGE;
@@ -91,7 +91,7 @@ pub enum Standing {
     /// It is waiting out its recovery window.
     Deleted,
     Same,
-    /// Or it cannot be read: whoever may write a secret need not be allowed to.
+    /// Or they could not be compared.
     Different,
 }
 
@@ -128,9 +128,18 @@ impl Given {
             }
             Err(error) => return Err(self.failed(&error)),
         };
-        let stored = client.get_secret_value().secret_id(&self.name).send().await;
-        let is_same = stored.is_ok_and(|stored| stored.secret_string() == Some(&self.value))
-            && (self.kms_key.is_none() || existing.kms_key_id == self.kms_key);
+        let has_value = match client.get_secret_value().secret_id(&self.name).send().await {
+            Ok(stored) => stored.secret_string() == Some(&self.value),
+            // Whoever may write a secret need not be allowed to read it. Writing the current version
+            // again changes nothing, and is accepted only if the value is the same.
+            Err(_) => {
+                let call =
+                    client.put_secret_value().secret_id(&self.name).secret_string(&self.value);
+                let current = current_version(&existing);
+                !current.is_empty() && call.client_request_token(current).send().await.is_ok()
+            }
+        };
+        let is_same = has_value && (self.kms_key.is_none() || existing.kms_key_id == self.kms_key);
         Ok(if is_same { Standing::Same } else { Standing::Different })
     }
 

@@ -6,6 +6,20 @@ use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 use anyhow::Result;
 use serde::Serialize;
 
+/// Text from a user or a cloud, with nothing in it that could move the cursor or hide what follows.
+pub fn escaped(text: &str) -> String {
+    let reorders = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if c.is_control() || reorders(c) {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
 fn harmless(text: impl Display) -> String {
     Vec::from_iter(text.to_string().split('\n').map(escaped)).join("\n")
 }
@@ -103,18 +117,4 @@ mod tests {
     fn escape_sequences_are_shown_and_not_obeyed() {
         assert_eq!(super::harmless("a\x1b[2J\rb\né"), "a\\u{1b}[2J\\rb\né");
     }
-}
-
-/// Text from a user or a cloud, with nothing in it that could move the cursor or hide what follows.
-pub fn escaped(text: &str) -> String {
-    let reorders = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let mut escaped = String::new();
-    for c in text.chars() {
-        if c.is_control() || reorders(c) {
-            escaped.extend(c.escape_default());
-        } else {
-            escaped.push(c);
-        }
-    }
-    escaped
 }

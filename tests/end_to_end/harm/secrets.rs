@@ -121,6 +121,21 @@ fn a_new_password_is_a_line_of_the_plan_and_a_rollback_keeps_it() {
     scene.destroy();
 }
 
+#[test]
+fn whoever_may_write_a_secret_and_not_read_it_is_told_whether_it_changes() {
+    let scene = quick_scene("password-unread");
+    write(&scene, FIRST, &[&database(&scene)]);
+    scene.cli("apply stack.yaml --stack STACK").exits(0);
+    let denied = json!({"mentions": [full_name(&scene, STORED)], "code": "AccessDeniedException", "status": 400});
+    scene.fault("secretsmanager:GetSecretValue", denied);
+    scene.cli("plan stack.yaml --stack STACK").exits(0);
+    write(&scene, SECOND, &[&database(&scene)]);
+    discreet_plan(&scene, "plan stack.yaml --stack STACK");
+    assert!(scene.lift_faults() >= 3);
+    assert_eq!(passwords(&scene), [FIRST; 3]);
+    scene.destroy();
+}
+
 fn repair_overwritten_connection(scene: &Scene) {
     let overwrite = Client::new(&scene.cloud.config).put_secret_value().secret_string("{}");
     block_on(overwrite.secret_id(full_name(scene, CONNECTION)).send()).unwrap();

@@ -294,8 +294,7 @@ impl Cloud for Faulty {
 
     async fn create(&self, scope: Scope<'_>, subjects: &[Subject]) -> Result<Vec<Created>, Fault> {
         self.cloud("create", scope, |world, schema| {
-            subjects.iter().for_each(|subject| world.check_planned(scope, subject, &[]));
-            let subjects = world.sabotage_tokens(subjects);
+            let (asked, subjects) = (subjects, world.sabotage_tokens(subjects));
             let mut state = world.state();
             let hides = matches!(schema.identity, Identity::Tag | Identity::Token)
                 && state.chance(|faults| faults.long_hidden);
@@ -311,6 +310,9 @@ impl Cloud for Faulty {
                 )
             });
             world.check_creates(known);
+            if created.is_ok() {
+                asked.iter().for_each(|subject| world.check_planned(scope, subject, &[]));
+            }
             created
         })
         .await

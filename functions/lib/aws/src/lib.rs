@@ -33,6 +33,7 @@ use crate::clients::Regions;
 use crate::kind::{Aws, Kinds, Provider, erase};
 pub use crate::s3::place::location as bucket_location;
 use crate::s3::setting::Configured;
+pub use crate::secretsmanager::current_version;
 
 fn registry() -> Kinds<Aws> {
     Kinds::from_iter([

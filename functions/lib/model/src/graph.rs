@@ -97,7 +97,9 @@ impl Graph {
             if total > MOST_REFERENCES {
                 return Err(too_many_references());
             }
-            if count > MOST_DEPENDENCIES {
+            let distinct =
+                || BTreeSet::from_iter(resource.dependencies().map(|(other, _)| other)).len();
+            if count > MOST_DEPENDENCIES && distinct() > MOST_DEPENDENCIES {
                 return Err(format!(
                     "{id} depends on more than {MOST_DEPENDENCIES} resources, which is the limit"
                 ));

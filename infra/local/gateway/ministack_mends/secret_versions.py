@@ -54,6 +54,9 @@ def add_version(secret: Json, given: Json) -> Any:
 
 
 def create(given: Json) -> Any:
+    if secretsmanager._resolve(given["Name"])[1] and not live_secret(given["Name"]):
+        problem = "A secret with this name is already scheduled for deletion."
+        return error_response_json("InvalidRequestException", problem, 400)
     reply = plain_create(given)
     secret = live_secret(given["Name"]) if reply[0] == 200 else None
     if not secret:

@@ -266,6 +266,7 @@ impl Kind<Aws> for Table {
             Safeguard::new("ttl.enabled", Safer::When("false"), Stake::Data).with(&["ttl"]),
             Safeguard::flag("serverSideEncryption.enabled", Stake::Protection)
                 .with(&["serverSideEncryption"]),
+            Safeguard::new("serverSideEncryption.kmsKeyArn", Safer::Set, Stake::Protection),
         ],
         address: Some("dynamodb:{region}:{account}:table/{name}"),
         replaces: &["name", "hashKey", "rangeKey", "localSecondaryIndex"],
