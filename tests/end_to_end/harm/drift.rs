@@ -207,3 +207,31 @@ fn a_failed_stack_says_that_it_is_not_checked() {
 fn a_stuck_stack_says_that_it_is_not_checked() {
     assert_not_checked_when(StackState::Stuck);
 }
+
+#[test]
+fn a_profile_or_an_outsider_that_was_added_by_hand_is_drift_where_the_manifest_gives_none() {
+    let scene = Scene::new("empowered");
+    let host = json!({"ami": IMAGE, "instanceType": "t3.micro", "subnetIdRef": {"name": "s"}});
+    scene.deploy(&file(&[
+        scene.vpc("v"),
+        scene.subnet("s", "v", 1),
+        scene.manifest("ec2/Instance", "host", host),
+        scene.manifest("iam/InstanceProfile", &scene.stack, json!({})),
+        scene.manifest("kms/Key", "k", json!({})),
+    ]));
+    scene.assert_in_sync();
+
+    let profile = json!({"InstanceId": scene.physical_id("instance.ec2/host"), "IamInstanceProfile": {"Name": scene.stack}});
+    scene.ec2("AssociateIamInstanceProfile", profile);
+    let both = json!({"AWS": ["arn:aws:iam::123456789012:root", "arn:aws:iam::999999999999:root"]});
+    let shared =
+        policy(json!({"Effect": "Allow", "Principal": both, "Action": "kms:*", "Resource": "*"}));
+    let key = scene.physical_id("key.kms/k");
+    scene.aws(
+        "kms",
+        "PutKeyPolicy",
+        json!({"KeyId": key, "PolicyName": "default", "Policy": shared}),
+    );
+    assert_drifted(&scene, ["instance.ec2/host", "key.kms/k"]);
+    scene.just_destroy();
+}

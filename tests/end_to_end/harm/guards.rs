@@ -338,3 +338,75 @@ fn a_policy_that_locks_everyone_out_waits() {
     ];
     assert_each_waits(&scene, &[bucket], &cases);
 }
+
+#[test]
+fn a_role_is_judged_by_the_policy_that_it_keeps_whatever_the_file_says() {
+    let scene = Scene::without_region(Cloud::shared(), "keeping-powers");
+    let role = scene.role(&scene.stack);
+    let powerful = inline(&scene, &allowing("*", "*")).spec("deletionPolicy", json!("Orphan"));
+    scene.deploy(&unasking([&role, &powerful]));
+
+    let harmless = || inline(&scene, &allowing("s3:GetObject", "*"));
+    let initial = scene
+        .manifest("iam/RolePolicy", "p", json!({"roleRef": {"name": scene.stack}}))
+        .spec("initProvider", json!({"policy": allowing("s3:GetObject", "*")}));
+    let passing =
+        scene.manifest("iam/InstanceProfile", "p", json!({"roleRef": {"name": scene.stack}}));
+    assert_runs_unasked(&scene, [&role, &harmless()]);
+    for unsent in [
+        Some(harmless().annotated("paused", "true")),
+        Some(harmless().spec("managementPolicies", json!(["Observe", "Create", "Delete"]))),
+        Some(initial),
+        None,
+    ] {
+        let plan = plan(&scene, &unasking([&role, &passing].into_iter().chain(&unsent)));
+        assert!(blames(&plan, &["instanceprofile.iam/p"]), "{plan:#?}");
+    }
+    scene.deploy(&unasking([&role, &harmless()]));
+    scene.just_destroy();
+}
+
+#[test]
+fn an_earlier_version_of_a_template_does_not_pass_its_role_unasked() {
+    let scene = Scene::new("passing-earlier");
+    let named = json!({"name": scene.stack});
+    let plain = scene.manifest(
+        "ec2/LaunchTemplate",
+        "t",
+        json!({"imageId": IMAGE, "instanceType": "t3.micro"}),
+    );
+    let base = [
+        scene.role(&scene.stack),
+        attachment(&scene, "a", &scene.stack, ADMIN),
+        scene.manifest("iam/InstanceProfile", &scene.stack, json!({"roleRef": named})),
+    ];
+    let passing = plain.clone().field("iamInstanceProfile", json!([{"nameRef": named}]));
+    scene.deploy(&unasking(base.iter().chain([&passing])));
+    scene.deploy(&unasking(base.iter().chain([&plain])));
+
+    let launching = |version: &str| {
+        let template = json!([{"idRef": {"name": "t"}, "version": version}]);
+        let host = scene.manifest("ec2/Instance", "host", json!({"launchTemplate": template}));
+        plan(&scene, &unasking(base.iter().chain([&plain, &host])))
+    };
+    assert!(blames(&launching("1"), &["instance.ec2/host"]));
+    assert_eq!(launching("$Latest").waits_because, [""; 0]);
+    scene.destroy();
+}
+
+#[test]
+fn a_rule_that_opens_anothers_group_to_the_internet_waits() {
+    let scene = Scene::new("opening-foreign");
+    let made =
+        scene.ec2("CreateSecurityGroup", json!({"GroupName": "theirs", "Description": "theirs"}));
+    let rule = |port: u16, block: &str| {
+        let fields = json!({"securityGroupId": made["GroupId"], "ipProtocol": "tcp", "fromPort": port, "toPort": port, "cidrIpv4": block});
+        scene.manifest("ec2/SecurityGroupIngressRule", "r", fields)
+    };
+    assert_runs_unasked(&scene, [&rule(443, "0.0.0.0/0")]);
+    assert_runs_unasked(&scene, [&rule(5432, "10.0.0.0/8")]);
+    let cases = ["0.0.0.0/0", "52.0.0.0/8"]
+        .map(|block| ("securitygroupingressrule.ec2/r", rule(5432, block)));
+    assert_each_waits(&scene, &[], &cases);
+    scene.ec2("DeleteSecurityGroup", json!({"GroupId": made["GroupId"]}));
+}

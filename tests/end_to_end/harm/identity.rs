@@ -174,3 +174,17 @@ fn what_another_resource_names_by_a_written_id_is_neither_deleted_nor_replaced()
     let deletes = calls.iter().filter(|call| call.action.starts_with("Delete"));
     assert_eq!(Vec::from_iter(deletes.map(|call| &call.action)), ["DeleteRouteTable", "DeleteVpc"]);
 }
+
+#[test]
+fn a_renamed_manifest_keeps_the_name_that_was_made_up_for_it() {
+    let scene = Scene::new("renaming-unnamed");
+    let queue = |name: &str| scene.manifest("sqs/Queue", name, json!({}));
+    scene.deploy(&file([&queue("old")]));
+    let url = scene.physical_id("queue.sqs/old");
+    let moved = settings(json!({"moved": {"queue.sqs/old": "queue.sqs/new"}}));
+    for renamed in [moved, settings(json!({}))].map(|settings| file([&queue("new"), &settings])) {
+        scene.upload(&renamed).ends(Done, StackState::Ready);
+        assert_eq!(scene.physical_id("queue.sqs/new"), url);
+    }
+    scene.destroy_manifests();
+}

@@ -343,3 +343,21 @@ fn a_password_that_alibaba_quotes_in_an_error_is_kept_secret() {
     scene.cloud.assert_kept_secret(password);
     scene.just_destroy();
 }
+
+#[test]
+fn of_two_databases_that_share_a_secret_only_the_paused_one_keeps_its_password() {
+    let scene = quick_scene("password-shared");
+    let mut other = database(&scene).field("identifier", json!("paused"));
+    other.0["metadata"]["name"] = json!("other");
+    other.0["spec"]["writeConnectionSecretToRef"]["name"] = json!("other");
+    write(&scene, FIRST, &[&database(&scene), &other]);
+    scene.cli("apply stack.yaml --stack STACK").exits(0);
+
+    write(&scene, SECOND, &[&database(&scene), &other.annotated("paused", "true")]);
+    scene.cli("apply stack.yaml --stack STACK").exits(0);
+    assert_eq!(passwords(&scene), [SECOND; 3]);
+    let asked = json!({"region": scene.region, "identifier": "paused"});
+    assert_eq!(scene.cloud.gateway("database-password", asked), FIRST);
+    assert_contains(current(&scene, "default/other").unwrap(), FIRST);
+    scene.just_destroy();
+}

@@ -6,7 +6,7 @@ use stackdrop_model::status::{Outcome::Failed, ResourceState, ResourceStatus, St
 use crate::harness::*;
 
 pub const CASES: [fn(); 7] = [
-    an_undo_looks_into_its_table_and_a_retry_restores_its_password,
+    an_undo_looks_into_its_table_and_a_retry_makes_its_password_again,
     a_key_file_takes_its_new_value_and_key_with_the_run,
     a_host_that_dies_at_launch_gives_the_scaling_activitys_reason,
     a_resource_groups_query_is_repaired,
@@ -111,7 +111,7 @@ fn a_resource_groups_query_is_repaired() {
     scene.destroy_manifests();
 }
 
-fn an_undo_looks_into_its_table_and_a_retry_restores_its_password() {
+fn an_undo_looks_into_its_table_and_a_retry_makes_its_password_again() {
     let scene = Scene::new("seldom-undone");
     let table = json!({"hashKey": "pk", "billingMode": "PAY_PER_REQUEST", "attribute": [{"name": "pk", "type": "S"}]});
     let database = json!({
@@ -137,7 +137,7 @@ fn an_undo_looks_into_its_table_and_a_retry_restores_its_password() {
 
     scene.lift_faults();
     scene.deploy(&file);
-    assert_eq!(scene.cloud.secret(name), Some(password));
+    assert_ne!(scene.cloud.secret(name).unwrap(), password);
     scene.destroy_manifests();
 }
 

@@ -164,9 +164,9 @@ fn every_field_that_guards_data_or_access_is_a_field_of_its_kind() {
                 | Access::Edits(field)
                 | Access::Passes(field)
                 | Access::Copies(field) => paths.push(field),
-                Access::LetsIn(fields) => paths.extend(fields),
+                Access::LetsIn { ranges, port } => paths.extend(ranges.iter().chain([&port])),
                 Access::Public { flag, groups } => paths.extend([flag, groups]),
-                Access::Identity | Access::Exposes(_) => {}
+                Access::Identity | Access::KeepsVersions | Access::Exposes(_) => {}
             }
         }
         let shape = (schema.shape)();

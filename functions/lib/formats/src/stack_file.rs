@@ -103,9 +103,11 @@ impl<'a> StackFile<'a> {
                 return None;
             }
             None => {
+                let moved =
+                    settings.iter().flat_map(|given| given.settings.moved.clone()).collect();
                 let uses = uses.items().iter().filter_map(Field::verbatim).collect();
                 (
-                    Contents::Manifests(Manifests { documents: others, uses }),
+                    Contents::Manifests(Manifests { documents: others, uses, moved }),
                     "Crossplane manifests",
                     vec![management, region, parameters],
                 )

@@ -35,6 +35,9 @@ pub struct Deployment {
     /// The physical id of each resource that was released, until its id is used again.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub forgotten: BTreeMap<ResourceId, String>,
+    /// The templates of which an earlier version passes a role that needed approval.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub passed_roles: BTreeSet<RecordKey>,
 }
 
 impl Deployment {

@@ -46,7 +46,13 @@ pub fn powers(document: &str, stack: &StackName) -> Result<Vec<String>, String> 
 pub fn locks_out(statements: &[Statement], control: &str, must_allow: bool, account: &str) -> bool {
     let mut about_control = statements.iter().filter(|statement| statement.covers(control));
     let is_denied = about_control.clone().any(|statement| {
-        !statement.allows() && statement.is_for_everyone() && statement.0["Condition"].is_null()
+        let is_for_all_of_us = statement.is_for_everyone()
+            || statement.principals("AWS").iter().any(|name| name == account);
+        // A bucket's policy is the bucket's own, and not any of its objects'.
+        let is_of_objects = |name: &String| name.contains(":s3:::") && name.contains('/');
+        let resources = statement.texts("Resource");
+        let spares_it = !resources.is_empty() && resources.iter().all(is_of_objects);
+        !statement.allows() && is_for_all_of_us && !spares_it && statement.0["Condition"].is_null()
     });
     let is_allowed = about_control.any(|statement| {
         let is_ours = |name: &String| is_own(account_of(name), account);
@@ -125,6 +131,9 @@ impl Statement {
     /// The other accounts for which a service may act under this statement.
     fn served_accounts(&self, account: &str) -> Vec<String> {
         let mut found = Vec::new();
+        if self.0["Condition"].to_string().to_lowercase().contains("aws:sourceorg") {
+            found.push("a service that acts for a whole organisation".to_owned());
+        }
         for (operator, named) in self.account_conditions() {
             if operator.contains("Not") {
                 found.push("a service that acts for other accounts".to_owned());
@@ -266,9 +275,23 @@ mod tests {
         };
         assert!(is_outsider(json!({"ArnLike": {"aws:SourceArn": "arn:aws:sns:*:999999999999:*"}})));
         assert!(is_outsider(json!({"StringNotEquals": {"aws:SourceAccount": OURS}})));
+        assert!(is_outsider(json!({"StringEquals": {"aws:SourceOrgID": "o-1"}})));
         assert!(!is_outsider(json!({"StringEquals": {"aws:SourceAccount": OURS}})));
         assert!(!is_outsider(json!({"ArnLike": {"aws:SourceArn": "arn:aws:s3:::logs"}})));
         assert!(!is_outsider(Value::Null));
+    }
+
+    #[test]
+    fn only_a_denial_on_the_bucket_itself_locks_everyone_out() {
+        let locks = |principal: &str, resource: &str| {
+            let denial = json!({"Effect": "Deny", "Action": "s3:*", "Principal": {"AWS": principal}, "Resource": resource});
+            locks_out(&[Statement(denial)], "s3:PutBucketPolicy", false, OURS)
+        };
+        assert!(locks("*", "arn:aws:s3:::files") && locks(OURS, "arn:aws:s3:::files"));
+        assert!(
+            !locks("*", "arn:aws:s3:::files/frozen/*")
+                && !locks("999999999999", "arn:aws:s3:::files")
+        );
     }
 
     #[test]

@@ -257,7 +257,7 @@ pub struct Observed {
     pub condition: Condition,
     /// What is inside it, with kinds: a group's rules, a table's routes, a role's policies.
     pub children: Vec<(&'static str, Observed)>,
-    /// What has been added to it that no kind stands for, with a description of each. It is only reported.
+    /// What has been added to it that its manifest has no say in, with a description of each. It is only reported.
     pub additions: Vec<(String, String)>,
 }
 

@@ -118,7 +118,7 @@ impl<const EGRESS: bool> Kind<Aws> for Rule<EGRESS> {
         access: if EGRESS {
             &[]
         } else {
-            &[Access::LetsIn(&["cidrIpv4", "cidrIpv6", "prefixListId"])]
+            &[Access::LetsIn { ranges: &["cidrIpv4", "cidrIpv6", "prefixListId"], port: "toPort" }]
         },
         most_in_parent: Some(60),
         replaces: &[

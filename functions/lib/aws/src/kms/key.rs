@@ -2,6 +2,7 @@
 
 use aws_sdk_kms::types::{KeyManagerType, KeyMetadata, KeySpec, KeyState, OriginType, Tag};
 use serde_json::json;
+use stackdrop_model::policy::statements;
 
 use crate::kind::*;
 use crate::policy::Policy;
@@ -121,6 +122,13 @@ async fn read_one(aws: &Aws, id: String) -> Result<Option<Live<Key>>> {
     ))
 }
 
+/// Whom a key's policy lets in from outside, which the default one never does.
+fn outsiders_of(key: &Key, account: &str) -> Vec<(String, String)> {
+    let statements = key.policy.iter().flat_map(|policy| statements(policy.text())).flatten();
+    let outsiders = statements.flat_map(|statement| statement.outsiders(account));
+    outsiders.map(|who| ("policy".to_owned(), format!("it gives access to {who}"))).collect()
+}
+
 /// What KMS gives a key that is made without a policy.
 fn default_policy(aws: &Aws) -> String {
     let statement = json!({
@@ -178,7 +186,15 @@ impl Kind<Aws> for Key {
             subjects.iter().filter(|subject| subject.physical_id.is_none()).collect();
         let mut ids = search(aws, &unknown).await?;
         ids.extend(subjects.iter().filter_map(|subject| subject.physical_id.clone()));
-        each_found(ids, |id| read_one(aws, id)).await
+        let mut found = each_found(ids, |id| read_one(aws, id)).await?;
+        for live in &mut found {
+            let is_its =
+                |subject: &&Subject<Self>| id_of(subject) == live.id && !subject.is_adopted;
+            if subjects.iter().find(is_its).is_some_and(|subject| subject.spec.policy.is_none()) {
+                live.additions = outsiders_of(&live.spec, &aws.home.account);
+            }
+        }
+        Ok(found)
     }
 
     async fn create(aws: &Aws, Subject { spec, tags, .. }: &Subject<Self>) -> Result<Created> {

@@ -93,9 +93,10 @@ impl Kind<Aws> for DerivedSecret {
             aws.secrets().create_secret().name(&spec.name).client_request_token(spec.new_version());
         let value = spec.value(aws).await?;
         match without(call.secret_string(&value).set_tags(tag_list(tags)).send().await, &value) {
-            // An earlier password holds the name until its recovery window ends, so it serves again.
+            // An earlier password holds the name until its recovery window ends. It becomes the previous version.
             Err(AwsError(fault)) if spec.generated && fault.kind == FaultKind::InUse => {
                 aws.secrets().restore_secret().secret_id(&spec.name).send().await?;
+                Self::update(aws, &spec.name, spec, &Update::default()).await?;
                 Self::retag(aws, &spec.name, &Retag { set: tags.clone(), remove: Vec::new() })
                     .await?;
             }

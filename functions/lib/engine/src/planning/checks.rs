@@ -116,22 +116,23 @@ impl Engine {
         &self,
         stack: &StackName,
         planner: &Planner<'_>,
-        plan: &Plan,
+        plan: &mut Plan,
     ) -> Result<Vec<String>, Setback> {
         if plan.changes.is_empty() {
             return Ok(Vec::new());
         }
-        let named = access::managed_policies(planner.catalog, &plan.deployment.blueprint);
+        let named = access::managed_policies(planner, &plan.deployment);
         let reads = named.into_iter().map(|(kind, arn)| async move {
             let scope = Scope { stack, kind, region: stackdrop_model::schema::GLOBAL };
-            let subject = Subject { physical_id: Some(arn.to_owned()), ..Subject::default() };
+            let subject = Subject { physical_id: Some(arn.clone()), ..Subject::default() };
             let found = self.read_by_id(scope, &[subject]).await?.pop();
             let document =
                 found.and_then(|found| access::document_in(self.schema(kind).ok()?, &found.fields));
-            Ok(document.map(|document| (arn.to_owned(), document)))
+            Ok(document.map(|document| (arn, document)))
         });
         let policies =
             ManagedPolicies::from_iter(all(reads.collect()).await?.into_iter().flatten());
-        access::new_grants(planner, stack, &plan.deployment, &policies).map_err(Setback::Rejected)
+        access::new_grants(planner, stack, &mut plan.deployment, &policies)
+            .map_err(Setback::Rejected)
     }
 }

@@ -232,7 +232,7 @@ impl Engine {
         }
         let planner =
             Planner { catalog, purpose, run, current, records: &records, survey: &survey };
-        let plan = planner.plan(&target).map_err(Setback::Rejected)?;
+        let mut plan = planner.plan(&target).map_err(Setback::Rejected)?;
         let guards =
             self.check_with_neighbours(head, &plan, &records).await?.map_err(Setback::Rejected)?;
 
@@ -249,7 +249,7 @@ impl Engine {
             )));
         }
         self.check_empty(stack, &planner, &plan).await?;
-        let grants = self.judge(stack, &planner, &plan).await?;
+        let grants = self.judge(stack, &planner, &mut plan).await?;
         let circumstances = Circumstances {
             purpose,
             grants: &grants,

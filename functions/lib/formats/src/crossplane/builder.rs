@@ -235,7 +235,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn name(&self, header: &Header, fields: &mut Fields) {
+    fn name(&mut self, header: &Header, fields: &mut Fields) {
         if let Some((field, name)) = header.cloud_name() {
             fields.entry(field).or_insert(name.into());
         } else if let (Naming::AssignedAndNamed(field), None) =
@@ -243,10 +243,27 @@ impl<'a> Builder<'a> {
         {
             let suffix =
                 if fields.get("fifoQueue") == Some(&Value::Bool(true)) { ".fifo" } else { "" };
-            fields.entry(field).or_insert_with(|| {
-                format!("{}{suffix}", self.unique_name(header, &header.name)).into()
-            });
+            if !fields.contains_key(field) {
+                let made_up = format!("{}{suffix}", self.unique_name(header, &header.name));
+                fields.insert(
+                    field.into(),
+                    self.former_name(header, field).unwrap_or(made_up).into(),
+                );
+            }
         }
+    }
+
+    /// A made-up name comes from the manifest's, so one that has been renamed keeps the name that it had.
+    fn former_name(&mut self, header: &Header, field: &str) -> Option<String> {
+        let pin = format!("{} name", header.id);
+        let recorded = self
+            .context
+            .renamed
+            .get(&header.id)
+            .and_then(|record| record.applied.get(field)?.as_str());
+        let name = recorded.or_else(|| Some(self.context.pins?.get(&pin)?))?.to_owned();
+        self.blueprint.pins.insert(pin, name.clone());
+        Some(name)
     }
 
     /// A name that every service takes, and that no other stack or manifest is given.

@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 
 use stackdrop_engine::reader::{Input, Offer, ReadError};
 use stackdrop_model::graph::Pins;
-use stackdrop_model::{Blueprint, Catalog, ResourceId, StackName};
+use stackdrop_model::{Blueprint, Catalog, Record, ResourceId, StackName};
 
 use self::builder::Builder;
 use self::facts::Facts;
@@ -34,6 +34,7 @@ use crate::lookup::Team;
 pub struct Manifests<'a> {
     pub documents: Vec<Field<'a>>,
     pub uses: Vec<Located>,
+    pub moved: BTreeMap<ResourceId, ResourceId>,
 }
 
 /// What a reading has to go on.
@@ -47,6 +48,8 @@ struct Context<'a> {
     offers: Option<&'a [(StackName, Offer)]>,
     team: Option<&'a Team>,
     generated: &'a BTreeMap<&'a str, &'a ResourceId>,
+    /// The record of each resource that this upload renames, by its new id.
+    renamed: &'a BTreeMap<&'a ResourceId, &'a Record>,
     report: &'a Report,
 }
 
@@ -62,6 +65,7 @@ impl Manifests<'_> {
             offers,
             team: None,
             generated: &BTreeMap::new(),
+            renamed: &BTreeMap::new(),
             report,
         };
         let mut facts = Facts::default();
@@ -105,6 +109,11 @@ impl Manifests<'_> {
             offers: Some(&offers),
             team,
             generated: &connection::generated(input.records),
+            renamed: &input
+                .records
+                .values()
+                .filter_map(|record| Some((self.moved.get(&record.id)?, record)))
+                .collect(),
             report,
         };
         let mut facts = Facts::default();

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ipnet::IpNet;
 use serde_json::Value;
 
+use super::outcome::Outcome;
 use super::{Access, ManagedPolicies, is_managed};
 use crate::plan::Deployment;
 use crate::planner::Planner;
@@ -12,11 +13,12 @@ use crate::policy::{self, Statement};
 use crate::value::{all_at, references, text, to_json, with_unknowns};
 use crate::written::Addresses;
 use crate::{
-    Diagnostic, Fields, Record, Resource, ResourceId, Schema, Sighting, StackName, Verb, diff,
+    Diagnostic, Fields, Record, RecordKey, Resource, ResourceId, Schema, Sighting, StackName, Verb,
+    diff,
 };
 
-/// No one organisation has a wider range, so anything wider is a part of the internet.
-const WIDEST_OWN_RANGE: u8 = 8;
+/// RDS listens on no lower port.
+const LOWEST_DATABASE_PORT: i64 = 1150;
 /// A group, its template, that one's profile, and its role.
 const LONGEST_CHAIN: usize = 4;
 
@@ -46,6 +48,7 @@ pub(super) struct Judge<'a> {
     deployment: &'a Deployment,
     policies: &'a ManagedPolicies,
     addresses: Addresses,
+    outcome: Outcome<'a>,
     /// The roles that have been given a power, by `lineage`.
     powerful: BTreeSet<String>,
     /// The firewall groups that let the internet in, likewise.
@@ -68,16 +71,22 @@ impl<'a> Judge<'a> {
             deployment,
             policies,
             addresses,
+            outcome: Outcome::new(planner, deployment),
             powerful: BTreeSet::new(),
             open: BTreeSet::new(),
         };
-        for (_, resource, schema) in judge.guarded() {
-            for rule in schema.access {
-                if judge.powers(rule, resource).is_ok_and(|powers| !powers.is_empty()) {
-                    powerful.insert(judge.parent(resource, schema));
+        let declared =
+            judge.guarded().map(|(_, resource, schema)| (judge.parent(resource, schema), resource));
+        let left =
+            judge.outcome.left_inside.iter().map(|(parent, child)| (judge.lineage(parent), child));
+        for (parent, resource) in declared.chain(left) {
+            for rule in judge.rules(&resource.kind) {
+                // A policy that cannot be judged may give anything.
+                if !judge.powers(rule, resource).is_ok_and(|powers| powers.is_empty()) {
+                    powerful.insert(parent.clone());
                 }
                 if lets_everyone_in(rule, &resource.fields) {
-                    open.insert(judge.parent(resource, schema));
+                    open.insert(parent.clone());
                 }
             }
         }
@@ -87,12 +96,15 @@ impl<'a> Judge<'a> {
     /// Each grant with its reason, and why any resource could not be judged.
     pub fn grants(&self) -> (BTreeMap<Grant, String>, Vec<Diagnostic>) {
         let (mut grants, mut errors) = (BTreeMap::new(), Vec::new());
-        let writes = |resource: &Resource| {
-            [Verb::Create, Verb::Update, Verb::Delete]
-                .into_iter()
-                .any(|verb| resource.handling.allows(verb))
+        // What the stack made answers for its grants even while it is paused.
+        let is_ours = |id, resource: &Resource| {
+            let verbs = [Verb::Create, Verb::Update, Verb::Delete];
+            verbs.into_iter().any(|verb| resource.handling.allows(verb))
+                || self.record(id).is_some_and(|record| !record.adopted)
         };
-        for (id, resource, schema) in self.guarded().filter(|(_, resource, _)| writes(resource)) {
+        for (id, resource, schema) in
+            self.guarded().filter(|(id, resource, _)| is_ours(*id, resource))
+        {
             for rule in schema.access {
                 match self.judge(rule, id, resource, schema) {
                     Ok(findings) => grants.extend(findings.into_iter().map(|(about, reason)| {
@@ -106,12 +118,29 @@ impl<'a> Judge<'a> {
         (grants, errors)
     }
 
-    fn guarded(&self) -> impl Iterator<Item = (&'a ResourceId, &'a Resource, &'a Schema)> {
+    /// The records whose present version passes a role that needed approval, and that keep their versions.
+    pub fn versions_that_pass_roles(&self) -> Vec<RecordKey> {
+        let mut found = Vec::new();
+        for (id, resource, schema) in self.guarded() {
+            if schema.access.iter().any(|rule| matches!(rule, Access::KeepsVersions))
+                && !self.passed_by(id, resource, LONGEST_CHAIN).is_empty()
+            {
+                found.extend(self.record(id).map(|record| record.key.clone()));
+            }
+        }
+        found
+    }
+
+    fn guarded(&self) -> impl Iterator<Item = (&'a ResourceId, &Resource, &'a Schema)> {
         let catalog = self.planner.catalog;
-        let resources = self.deployment.blueprint.graph.resources.iter();
-        resources
-            .filter_map(|(id, resource)| Some((id, resource, catalog.get(&resource.kind).ok()?)))
-            .filter(|(_, _, schema)| !schema.access.is_empty())
+        let resources = self.outcome.resources.iter();
+        resources.filter_map(|(id, resource)| {
+            Some((*id, resource.as_ref(), catalog.get(&resource.kind).ok()?))
+        })
+    }
+
+    fn rules(&self, kind: &str) -> &'static [Access] {
+        self.planner.catalog.get(kind).map_or(&[], |schema| schema.access)
     }
 
     fn judge(
@@ -178,11 +207,24 @@ impl<'a> Judge<'a> {
             Access::Public { flag, groups } if diff::get(&resource.fields, flag) == true => {
                 found = self.exposed_through(&self.values(id, resource, groups));
             }
+            // What stands behind another's group cannot be judged.
+            Access::LetsIn { .. } if !is_adopted && lets_everyone_in(rule, &resource.fields) => {
+                for (_, name) in self.foreign(&resource.fields, schema.parent.unwrap_or_default()) {
+                    let reason = format!(
+                        "lets the internet reach any public database in {name}, {NOT_MADE}"
+                    );
+                    found.push((to_json(&fields()?), reason));
+                }
+            }
             Access::Exposes(exposure) => {
                 let fields = fields()?;
                 found.extend(exposure(&fields).map(|reason| (to_json(&fields), reason.to_owned())));
             }
-            Access::Identity | Access::Copies(_) | Access::Public { .. } | Access::LetsIn(_) => {}
+            Access::Identity
+            | Access::Copies(_)
+            | Access::Public { .. }
+            | Access::LetsIn { .. }
+            | Access::KeepsVersions => {}
         }
         Ok(found)
     }
@@ -212,9 +254,9 @@ impl<'a> Judge<'a> {
     fn attached(&self, value: &Value) -> Result<Vec<Finding>, String> {
         Ok(match self.named(value) {
             Named::Own(id) => {
-                let policy = &self.deployment.blueprint.graph.resources[id];
+                let Some(policy) = self.outcome.resources.get(id) else { return Ok(Vec::new()) };
                 let mut found = Vec::new();
-                for rule in self.planner.catalog.get(&policy.kind)?.access {
+                for rule in self.rules(&policy.kind) {
                     for (about, reason) in self.powers(rule, policy)? {
                         found.push((about, format!("attaches {id}, which {reason}")));
                     }
@@ -261,10 +303,20 @@ impl<'a> Judge<'a> {
                     ));
                 }
                 Named::Own(next) if depth > 0 => {
-                    let holder = &self.deployment.blueprint.graph.resources[next];
-                    for field in self.passing_fields(&holder.kind) {
-                        found.extend(self.passed(next, holder, field, depth - 1));
+                    let Some(holder) = self.outcome.resources.get(next) else { continue };
+                    let passed = self.passed_by(next, holder, depth - 1);
+                    let once_did = self
+                        .record(next)
+                        .is_some_and(|record| self.deployment.passed_roles.contains(&record.key));
+                    let block = field.rsplit_once('.').map_or(field, |(block, _)| block);
+                    let version = diff::get(&resource.fields, &format!("{block}.version"));
+                    if passed.is_empty() && once_did && version != "$Latest" {
+                        let reason = format!(
+                            "may launch an earlier version of {next}, which passed a role that needed approval"
+                        );
+                        found.push((format!("{} {version}", self.lineage(next)), reason));
                     }
+                    found.extend(passed);
                 }
                 Named::Own(_) => {}
             }
@@ -272,11 +324,15 @@ impl<'a> Judge<'a> {
         found
     }
 
+    fn passed_by(&self, id: &ResourceId, holder: &Resource, depth: usize) -> Vec<Finding> {
+        let fields = self.passing_fields(&holder.kind).into_iter();
+        fields.flat_map(|field| self.passed(id, holder, field, depth)).collect()
+    }
+
     fn passing_fields(&self, kind: &str) -> Vec<&'static str> {
-        let rules = self.planner.catalog.get(kind).map_or(&[][..], |schema| schema.access);
         let field =
             |rule: &Access| if let Access::Passes(field) = rule { Some(*field) } else { None };
-        rules.iter().filter_map(field).collect()
+        self.rules(kind).iter().filter_map(field).collect()
     }
 
     /// A field names either a role itself, or something that may hold one.
@@ -384,11 +440,22 @@ fn statements(fields: &Fields, field: &str) -> Result<Vec<Statement>, String> {
     }
 }
 
+/// Whether a rule opens a port that a database could have to a part of the internet.
 fn lets_everyone_in(rule: &Access, fields: &Fields) -> bool {
-    let Access::LetsIn(paths) = rule else { return false };
-    let ranges = paths.iter().flat_map(|path| all_at(fields, path)).filter_map(Value::as_str);
+    let Access::LetsIn { ranges, port } = rule else { return false };
+    let is_low = diff::get(fields, port)
+        .as_i64()
+        .is_some_and(|port| (1..LOWEST_DATABASE_PORT).contains(&port));
+    let mut ranges = ranges.iter().flat_map(|path| all_at(fields, path)).filter_map(Value::as_str);
     // What is not a range, such as a prefix list, cannot be judged.
-    ranges
-        .map(str::parse::<IpNet>)
-        .any(|range| !range.is_ok_and(|range| range.prefix_len() >= WIDEST_OWN_RANGE))
+    let is_wide = |range: &str| range.parse().map_or(true, is_more_than_one_network);
+    (!is_low || fields.values().any(|value| value == "-1" || value == "all")) && ranges.any(is_wide)
+}
+
+/// An organisation's public range is a /16 at most, or in IPv6 a /32.
+fn is_more_than_one_network(range: IpNet) -> bool {
+    let private =
+        ["10.0.0.0/8", "172.16.0.0/12", "100.64.0.0/10", "fc00::/7"].map(str::parse::<IpNet>);
+    let widest = if range.addr().is_ipv4() { 16 } else { 32 };
+    range.prefix_len() < widest && !private.iter().flatten().any(|private| private.contains(&range))
 }

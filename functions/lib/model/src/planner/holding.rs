@@ -151,7 +151,7 @@ impl Holds {
                 let findings = Finding::of_additions(id, observed);
                 plan.notes.extend(findings.iter().map(|found| {
                     format!(
-                        "{id}: {} stays, since no manifest can stand for it. Remove it by hand",
+                        "{id}: {} stays, since the file has no say in it. Remove it by hand",
                         found.field
                     )
                 }));

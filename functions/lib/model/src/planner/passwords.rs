@@ -9,58 +9,80 @@ use super::{Planner, Purpose};
 use crate::pass::Target;
 use crate::plan::{Action, Bindings, Change, Errand, Plan};
 use crate::record::Stage;
+use crate::schema::covers;
 use crate::secret::{replace_secrets, secrets_in};
-use crate::{Blueprint, Handling, Record, SecretRef, Verb, diff};
+use crate::value::references;
+use crate::{Blueprint, Handling, Record, Resource, Schema, SecretRef, Verb, diff};
 
-/// Where a resource is not going to get the secret that `target` names, every mention of that
-/// secret becomes the one that the resource has, or nothing if we never set one.
+/// Where a resource is not going to get the secret that `target` names, it keeps the one that it has,
+/// or none if we never set one. Whatever publishes that resource's secret follows it.
 pub(super) fn keep_those_in_use(planner: &Planner, target: &mut Blueprint, bindings: &Bindings) {
-    let kept = BTreeMap::from_iter(
-        planner
-            .current
-            .kept
-            .iter()
-            .filter_map(|key| planner.records.get(key).map(|record| (&record.id, record))),
-    );
-    let mut in_use = BTreeMap::new();
+    let kept = planner.current.kept.iter().filter_map(|key| planner.records.get(key));
+    let kept = BTreeMap::from_iter(kept.map(|record| (&record.id, record)));
+    let (mut in_use, mut publishers) = (BTreeMap::new(), Vec::new());
     for (id, resource) in &target.graph.resources {
-        let record = bindings.get(id).and_then(|key| planner.records.get(key));
-        let Some(record) = record.or(kept.get(id).copied()) else { continue };
         let Ok(schema) = planner.catalog.get(&resource.kind) else { continue };
+        let record = bindings.get(id).and_then(|key| planner.records.get(key));
         for (pointer, secret) in secrets_in(&resource.fields) {
-            let field = pointer.split('/').nth(1).unwrap_or_default();
-            let is_sent = !planner.is_unreviewed()
-                && resource.handling.allows(Verb::Update)
-                && !resource.handling.initial.contains(field);
-            // A copy that is only published has no say in which is the right one.
-            if is_sent || schema.uncompared.contains(&field) {
+            let path = pointer[1..].replace('/', ".");
+            // A published copy is never compared, and has no say in which is the right one.
+            if covers(schema.uncompared, &path) {
+                publishers.push(id.clone());
                 continue;
             }
-            let applied = Value::from(record.applied.clone());
-            let has = applied.pointer(&pointer).and_then(SecretRef::from_value);
-            let has = has.filter(|_| !record.is_only_observed());
-            // A rollback may bring back a way of logging in that needs one, unless that is held too.
-            let path = pointer[1..].replace('/', ".");
-            let is_held = schema.safeguards.iter().any(|guard| guard.with.contains(&path.as_str()));
-            if has.is_some() || is_held || !planner.is_unreviewed() || record.is_only_observed() {
-                in_use.insert(secret, has);
+            let record = record.or(kept.get(id).copied());
+            let has = secret_after_the_run(planner, (resource, schema), record, &pointer, &secret);
+            if has.as_ref() != Some(&secret) {
+                if !planner.is_unreviewed() {
+                    let rules = resource.handling.describe();
+                    target.notes.push(format!("{id}: {path} is left as it is ({rules})"));
+                }
+                in_use.insert((id.clone(), secret), has);
             }
         }
     }
-    let is_rollback = matches!(planner.purpose, Purpose::Rollback(_));
-    if in_use.is_empty() && !is_rollback {
+    if in_use.is_empty() {
         return;
     }
-    for resource in target.graph.resources.values_mut() {
-        replace_secrets(&mut resource.fields, &|secret| match (in_use.get(&secret), secret) {
-            (Some(has), _) => has.clone(),
-            // What a rollback makes again gets today's value, since the old one may have leaked.
-            (None, SecretRef::Stored { name, .. }) if is_rollback => {
-                Some(SecretRef::Stored { name, version: None })
-            }
-            (None, secret) => Some(secret),
+    for (id, resource) in &mut target.graph.resources {
+        let mut owners = vec![id.clone()];
+        if publishers.contains(id) {
+            owners.extend(resource.fields.values().flat_map(references));
+        }
+        replace_secrets(&mut resource.fields, &|secret| {
+            let has = owners.iter().find_map(|owner| in_use.get(&(owner.clone(), secret.clone())));
+            has.cloned().unwrap_or(Some(secret))
         });
     }
+}
+
+fn secret_after_the_run(
+    planner: &Planner,
+    (resource, schema): (&Resource, &Schema),
+    record: Option<&Record>,
+    pointer: &str,
+    declared: &SecretRef,
+) -> Option<SecretRef> {
+    // What a rollback must set gets today's value, since the old one may have leaked.
+    let to_send = match (planner.purpose, declared.clone()) {
+        (Purpose::Rollback(_), SecretRef::Stored { name, .. }) => {
+            SecretRef::Stored { name, version: None }
+        }
+        (_, declared) => declared,
+    };
+    let Some(record) = record else { return Some(to_send) };
+    let path = pointer[1..].replace('/', ".");
+    let is_initial = resource.handling.initial.iter().any(|initial| covers(&[initial], &path));
+    if !planner.is_unreviewed() && resource.handling.allows(Verb::Update) && !is_initial {
+        return Some(to_send);
+    }
+    if record.is_only_observed() {
+        return None;
+    }
+    let has = Value::from(record.applied.clone()).pointer(pointer).and_then(SecretRef::from_value);
+    // A rollback may bring back a way of logging in that needs one, unless that is held too.
+    let is_held = schema.safeguards.iter().any(|guard| guard.with.contains(&path.as_str()));
+    has.or((planner.is_unreviewed() && !is_held).then_some(to_send))
 }
 
 /// Each amendment is planned as a short adoption: an undo hands it back as it was, and after the

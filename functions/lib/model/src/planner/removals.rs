@@ -39,6 +39,8 @@ pub(super) fn add_removals(planner: &Planner, plan: &mut Plan) -> Result<(), Vec
     removals.kept = removals.kept(&unused);
 
     plan.deployment.tolerated.clone_from(&planner.current.tolerated);
+    plan.deployment.passed_roles = planner.current.passed_roles.clone();
+    plan.deployment.passed_roles.retain(|key| planner.records.contains_key(key));
     plan.deployment.forgotten.clone_from(&planner.current.forgotten);
     plan.deployment.forgotten.retain(|id, _| !plan.deployment.bindings.contains_key(id));
     for (record, schema) in unused {
@@ -250,7 +252,7 @@ impl Removals<'_> {
             }
             let by_hand = !stray.links.needs.is_empty();
             let because = if schema.resets {
-                "it was changed outside stackdrop"
+                "it was loosened outside stackdrop, and goes back to what a new one has"
             } else {
                 "it was added outside stackdrop"
             };

@@ -172,12 +172,25 @@ pub(super) async fn read(aws: &Aws, subjects: &[Subject<Instance>]) -> Result<Ve
                 "userDataBase64",
             ],
         };
-        Ok(Live { condition, unseen, ..Live::new(Some(&id), spec, read_tags(instance.tags())) }
-            .output("arn", Some(&aws.arn("ec2", &format!("instance/{id}"))))
-            .output("publicIp", instance.public_ip_address())
-            .output("privateIp", instance.private_ip_address())
-            .output(STATE, instance.state().and_then(|state| state.name()).map(State::as_str))
-            .output(ROOT_VOLUME, root_volume_id(instance)))
+        let should_have_none = subject.is_some_and(|subject| {
+            let spec = &subject.spec;
+            spec.iam_instance_profile.is_none()
+                && spec.launch_template.is_none()
+                && !subject.is_adopted
+        });
+        let profile = spec.iam_instance_profile.clone().filter(|_| should_have_none);
+        let additions = Vec::from_iter(profile.map(|name| ("iamInstanceProfile".to_owned(), name)));
+        Ok(Live {
+            condition,
+            unseen,
+            additions,
+            ..Live::new(Some(&id), spec, read_tags(instance.tags()))
+        }
+        .output("arn", Some(&aws.arn("ec2", &format!("instance/{id}"))))
+        .output("publicIp", instance.public_ip_address())
+        .output("privateIp", instance.private_ip_address())
+        .output(STATE, instance.state().and_then(|state| state.name()).map(State::as_str))
+        .output(ROOT_VOLUME, root_volume_id(instance)))
     })
     .await
 }

@@ -27,6 +27,7 @@ pub async fn version(
 impl Kind<Aws> for LaunchTemplate {
     const SCHEMA: Schema = Schema {
         access: &[
+            Access::KeepsVersions,
             Access::Passes("iamInstanceProfile.arn"),
             Access::Passes("iamInstanceProfile.name"),
             Access::Copies("blockDeviceMappings.ebs.snapshotId"),
