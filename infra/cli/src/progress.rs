@@ -9,8 +9,8 @@ use crate::terminal::{Footer, Tone, warn};
 
 const MOST_LIVE_ROWS: usize = 12;
 
-/// A resource's id and physical id. A replacement has two for a while.
-type Key = (String, Option<String>);
+/// A resource's id, kind and physical id. A replacement has two for a while.
+type Key = (String, String, Option<String>);
 
 pub struct Progress {
     started: Instant,
@@ -25,15 +25,24 @@ fn states(status: &Status) -> BTreeMap<Key, ResourceState> {
     status
         .resources
         .iter()
-        .map(|resource| ((resource.id.to_string(), resource.physical_id.clone()), resource.state))
+        .map(|resource| {
+            (
+                (resource.id.to_string(), resource.kind.clone(), resource.physical_id.clone()),
+                resource.state,
+            )
+        })
         .collect()
 }
 
 /// What became of a resource that the status no longer lists as it did.
-fn fate(status: &Status, physical_id: &String) -> &'static str {
+fn fate(status: &Status, kind: &str, physical_id: &String) -> &'static str {
     if status.released.contains(physical_id) {
         "released"
-    } else if status.resources.iter().any(|other| other.physical_id.as_ref() == Some(physical_id)) {
+    } else if status
+        .resources
+        .iter()
+        .any(|other| other.kind == kind && other.physical_id.as_ref() == Some(physical_id))
+    {
         "moved"
     } else {
         "removed"
@@ -69,7 +78,7 @@ impl Progress {
             .iter()
             .filter(|(key, state)| self.seen.get(key) != Some(state))
             .map(|(key, state)| (key, Some(*state)));
-        for ((id, physical_id), state) in removed.chain(changed) {
+        for ((id, kind, physical_id), state) in removed.chain(changed) {
             // It is told of once, when its record has gone.
             if state == Some(ResourceState::Releasing) {
                 continue;
@@ -80,8 +89,10 @@ impl Progress {
                 _ => Tone::Good,
             };
             if let Some(physical_id) = physical_id {
-                let state = state
-                    .map_or_else(|| fate(status, physical_id).into(), |state| state.to_string());
+                let state = state.map_or_else(
+                    || fate(status, kind, physical_id).into(),
+                    |state| state.to_string(),
+                );
                 self.footer.above(tone, format!("{elapsed:>4}s  {state:8}  {id}  {physical_id}"));
             }
         }

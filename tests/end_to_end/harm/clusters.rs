@@ -46,3 +46,28 @@ fn a_deleted_cluster_leaves_its_logs_unless_its_template_or_an_undo_says_otherwi
         assert_eq!(fate_of_logs(&scene), fate);
     }
 }
+
+#[test]
+fn a_kept_cluster_gets_its_pool_back_from_a_rollback() {
+    let scene = Scene::without_region(Cloud::shared(), "pool-restored");
+    scene.write("ack.yaml", EXAMPLE);
+    let start = format!("apply ack.yaml --stack STACK --region {}", region(&scene));
+    scene.cli(&format!("{start} --parameter Password=Ordinary-0ne")).exits(0);
+    let cluster = scene.physical_id("Cluster");
+    scene.cli("destroy STACK --keep-data --yes").exits(0);
+    assert_contains(scene.cli("rollback STACK").exits(1).stderr, "name the one to go back to");
+    scene.cli("rollback STACK --to 1").exits(0);
+    assert_eq!(scene.physical_id("Cluster"), cluster);
+    scene.assert_in_sync();
+    scene.just_destroy();
+}
+
+#[test]
+fn a_template_is_rejected_while_its_forgotten_cluster_has_the_name() {
+    let scene = Scene::without_region(Cloud::shared(), "cluster-forgotten");
+    let template = template(&scene, json!([]));
+    scene.deploy(&template);
+    let cluster = scene.physical_id("Cluster");
+    scene.cli("forget STACK --yes").exits(0);
+    assert_eq!(scene.upload(&template).says(&cluster).request.result, Rejected);
+}

@@ -235,3 +235,17 @@ fn a_profile_or_an_outsider_that_was_added_by_hand_is_drift_where_the_manifest_g
     assert_drifted(&scene, ["instance.ec2/host", "key.kms/k"]);
     scene.just_destroy();
 }
+
+#[test]
+fn a_deny_that_was_added_by_hand_is_reported_and_left() {
+    let scene = Scene::new("denied-by-hand");
+    scene.deploy(&file([&scene.manifest("s3/Bucket", &scene.stack, json!({}))]));
+    let s3 = scene.cloud.bucket(scene.region, &scene.stack).s3;
+    let denial = json!({"Effect": "Deny", "Principal": "*", "Action": "s3:DeleteObject", "Resource": "arn:aws:s3:::denied-by-hand/*"});
+    block_on(s3.put_bucket_policy().bucket(&scene.stack).policy(policy(denial)).send()).unwrap();
+    scene.repair();
+    assert_eq!(scene.status().drift.state, DriftState::Drifted);
+    let left = block_on(s3.get_bucket_policy().bucket(&scene.stack).send()).unwrap();
+    assert_contains(left.policy.unwrap(), "s3:DeleteObject");
+    scene.destroy_manifests();
+}

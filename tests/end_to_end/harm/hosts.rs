@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use stackdrop_model::status::{DriftState, Outcome::*, StackState, Status};
+use stackdrop_model::status::{DriftState, Outcome::*, ResourceState, StackState, Status};
 
 use super::live::*;
 use super::parts::*;
@@ -197,4 +197,35 @@ fn a_new_image_under_the_latest_version_refreshes_the_group() {
     scene.assert_in_sync();
     scene.without_mutating(|| scene.deploy(&with_image(NEWER_IMAGE)));
     scene.destroy_manifests();
+}
+
+#[test]
+fn a_plan_says_that_a_host_is_stopped() {
+    let scene = Scene::new("stop-announced");
+    scene.deploy(&with_network(&scene, [&host(&scene)]));
+    let larger = host(&scene).field("instanceType", json!("t3.small"));
+    scene.write("larger.yaml", &with_network(&scene, [&larger]));
+    assert_contains(scene.cli("plan larger.yaml --stack STACK").exits(3).stdout, "it is stopped");
+    scene.destroy();
+}
+
+#[test]
+fn a_rollback_after_a_failed_replacement_goes_back_to_the_first_host_and_keeps_the_second() {
+    let scene = Scene::new("half-replaced");
+    let leaving = settings(json!({"rollbackOnFailure": false}));
+    scene.deploy(&with_network(&scene, [&host(&scene), &leaving]));
+    let first = scene.physical_id(HOST);
+    let moved = host(&scene).field("subnetIdRef", json!({"name": "b"}));
+    let address = scene.manifest("ec2/EIP", "e", json!({"instanceRef": {"name": "host"}}));
+    scene.fault("ec2:AllocateAddress", json!({}));
+    let asked = scene.upload(&with_network(&scene, [&moved, &address, &leaving]));
+    scene.approve_if_waiting(asked).ends(Failed, StackState::Failed);
+    scene.lift_faults();
+
+    let hosts = roll_back(&scene).resources.into_iter().filter(|each| each.id.as_str() == HOST);
+    let mut states =
+        Vec::from_iter(hosts.map(|each| (each.physical_id.unwrap() == first, each.state)));
+    states.sort_by_key(|(is_first, _)| *is_first);
+    assert_eq!(states, [(false, ResourceState::Kept), (true, ResourceState::Ready)]);
+    scene.destroy();
 }

@@ -188,3 +188,15 @@ fn a_renamed_manifest_keeps_the_name_that_was_made_up_for_it() {
     }
     scene.destroy_manifests();
 }
+
+#[test]
+fn a_forgotten_management_service_is_not_built_a_second_time() {
+    // What is forgotten stays, so it needs a cloud of its own.
+    let cloud = Cloud::installed(&[]);
+    let scene = Scene::alone(&cloud, "service-forgotten");
+    let service = scene.file("a", json!({}), json!({}));
+    scene.deploy(&service);
+    scene.cli("forget STACK --yes").exits(0);
+    let answer = scene.without_mutating(|| scene.upload(&service));
+    assert_eq!(answer.says("since the stack let go of it").request.result, Rejected);
+}

@@ -240,3 +240,17 @@ fn a_group_that_holds_an_orphaned_rule_is_not_deleted_to_make_room() {
     assert!(names.iter().any(|name| errors.contains(name)), "none of {names:?} in {errors}");
     scene.destroy();
 }
+
+#[test]
+fn a_group_that_another_stacks_host_uses_is_not_emptied_for_its_replacement() {
+    let scene = Scene::new("group-shared");
+    scene.deploy(&guarded_host(&scene, "web servers"));
+    let other = scene.sibling("group-borrowed");
+    let fields = json!({"ami": IMAGE, "instanceType": "t3.micro", "subnetId": scene.physical_id("subnet.ec2/a"), "vpcSecurityGroupIds": [scene.physical_id(GROUP)]});
+    other.deploy(&file([&other.manifest("ec2/Instance", "guest", fields)]));
+
+    let refused = scene.without_mutating(|| scene.upload(&guarded_host(&scene, "Web servers")));
+    refused.ends(Rejected, StackState::Ready).says(&other.physical_id("instance.ec2/guest"));
+    other.just_destroy();
+    scene.destroy();
+}

@@ -361,3 +361,30 @@ fn of_two_databases_that_share_a_secret_only_the_paused_one_keeps_its_password()
     assert_contains(current(&scene, "default/other").unwrap(), FIRST);
     scene.just_destroy();
 }
+
+#[test]
+fn a_forgotten_database_is_adopted_again_with_its_connection_details() {
+    let scene = quick_scene("password-readopted");
+    write(&scene, FIRST, &[&database(&scene)]);
+    scene.cli("apply stack.yaml --stack STACK").exits(0);
+    let address = scene.physical_id(DATABASE);
+    scene.cli("forget STACK --yes").exits(0);
+    write(&scene, SECOND, &[&database(&scene).external(&scene.stack)]);
+    scene.cli("apply stack.yaml --stack STACK --yes").exits(0);
+    assert_eq!(
+        (scene.physical_id(DATABASE), passwords(&scene)),
+        (address, [SECOND; 3].map(String::from))
+    );
+    scene.assert_in_sync();
+    scene.destroy();
+}
+
+#[test]
+fn a_database_is_made_again_while_its_generated_password_awaits_deletion() {
+    let scene = quick_scene("generated-again");
+    for _ in 0..2 {
+        scene.deploy(&file([&generating(&scene)]));
+        assert_eq!(passwords(&scene), [live_password(&scene).as_str(); 3]);
+        scene.destroy();
+    }
+}

@@ -122,4 +122,8 @@ impl Cloud for Clouds {
     async fn contents(&self, scope: Scope<'_>, subject: &Subject) -> Result<Option<String>, Fault> {
         self.of(scope)?.contents(scope, subject).await
     }
+
+    async fn users(&self, scope: Scope<'_>, subject: &Subject) -> Result<Vec<Vec<String>>, Fault> {
+        self.of(scope)?.users(scope, subject).await
+    }
 }

@@ -222,6 +222,11 @@ pub trait Cloud: Send + Sync {
 
     /// For a store, why deleting it now would lose something beyond recovery. Changes nothing.
     async fn contents(&self, scope: Scope<'_>, subject: &Subject) -> Result<Option<String>, Fault>;
+
+    /// What would stop its delete, each by the physical ids, or their ends, that it may be known by.
+    async fn users(&self, _: Scope<'_>, _: &Subject) -> Result<Vec<Vec<String>>, Fault> {
+        Ok(Vec::new())
+    }
 }
 
 /// The installation's secrets, for a cloud that has no store of its own for them.

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
 use stackdrop_model::diagnostic::shorten;
 use stackdrop_model::plan::{Deployment, Records};
 use stackdrop_model::planner::Survey;
 use stackdrop_model::settings::DriftPolicy;
 use stackdrop_model::status::{Drift, DriftState, Finding, Outcome, RequestKind};
-use stackdrop_model::value::{Unresolved, resolve_fields, to_json};
+use stackdrop_model::value::{Unresolved, resolve_fields};
 use stackdrop_model::{ResourceId, Sighting, StackName, Verb, diff};
 
 use crate::advance::Moved;
@@ -195,18 +194,7 @@ impl Engine {
             else {
                 continue;
             };
-            let mut fields = stray.applied.clone();
-            fields.retain(|_, value| {
-                !value.is_null() && value.as_object().is_none_or(|map| !map.is_empty())
-            });
-            let field =
-                format!("{} {}", stray.kind, stray.physical_id.as_deref().unwrap_or_default());
-            drift.findings.push(Finding::new(
-                &parent.id,
-                &field,
-                &Value::Null,
-                &to_json(&fields).into(),
-            ));
+            drift.findings.push(Finding::of_stray(&parent.id, stray));
         }
         Ok(drift)
     }

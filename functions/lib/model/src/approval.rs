@@ -54,7 +54,7 @@ pub fn wait_for(plan: &Plan, circumstances: Circumstances) -> Wait {
                     by_default.push(format!("it replaces the password that {id} has now"))
                 }
                 Risk::LosesData => {
-                    always.push(format!("it loses data in {id}: {}", change.lowers.join(", ")))
+                    always.push(format!("it loses data in {id}: {}", change.loses.join(", ")))
                 }
                 Risk::DeletesData => always.push(format!("it deletes the data in {id}")),
                 Risk::RemakesLostData => always.push(format!("it makes {id} again, empty")),

@@ -41,10 +41,14 @@ fn protects_parent(
     records: &Records,
     parents: &BTreeSet<&RecordKey>,
 ) -> bool {
-    let denies = policies(schema, &child.applied)
-        .any(|(_, statements)| statements.iter().any(|statement| !statement.allows()));
     parent_of(schema, child, records).is_some_and(|parent| parents.contains(&parent.key))
-        && (denies || safeguard::given_to_parent(schema, &child.applied).is_some())
+        && (denies(&child.applied) || safeguard::given_to_parent(schema, &child.applied).is_some())
+}
+
+/// Whether one of the fields is a policy with a Deny.
+pub fn denies(fields: &Fields) -> bool {
+    let documents = fields.values().filter_map(|value| policy::statements(value.as_str()?).ok());
+    documents.flatten().any(|statement| !statement.allows())
 }
 
 /// The record that a child is inside, if the stack has it.

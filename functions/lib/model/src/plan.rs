@@ -100,7 +100,7 @@ pub enum Risk {
     /// It terminates a host that its own manifest replaces or removes.
     DeletesDisks,
     DeletesData,
-    /// The resource stays, and some of its data goes. The change's `lowers` says how.
+    /// The resource stays, and some of its data goes. The change's `loses` says how.
     LosesData,
     /// The change's `lowers` says which.
     LowersProtection,
@@ -126,6 +126,9 @@ pub struct Change {
     /// The safeguards that it lowers, by their fields.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lowers: Vec<String>,
+    /// The fields by which it loses data.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub loses: Vec<String>,
 }
 
 impl Change {
@@ -145,6 +148,7 @@ impl Change {
             undo_cannot_restore: None,
             risks: Vec::new(),
             lowers: Vec::new(),
+            loses: Vec::new(),
         }
     }
 }

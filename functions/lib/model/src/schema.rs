@@ -106,6 +106,8 @@ pub struct Schema {
     pub replaces_once_set: Paths,
     /// The same, while the flag that comes first is set.
     pub replaces_if: Option<(&'static str, Paths)>,
+    /// Changing one of these in place interrupts its service, as the words say.
+    pub interrupts: Option<(Paths, &'static str)>,
     /// The cloud chooses these when they are not set.
     pub computed: Paths,
     /// The cloud does not give these back, so the value last applied stands in.
@@ -176,6 +178,7 @@ impl Schema {
             replaces: &[],
             replaces_once_set: &[],
             replaces_if: None,
+            interrupts: None,
             computed: &[],
             unread: &[],
             floats: None,

@@ -9,7 +9,9 @@ use serde_json::Value;
 use crate::diagnostic::shorten;
 use crate::graph::Source;
 use crate::plan::Change;
-use crate::{Diagnostic, Fields, Observed, ResourceId, SecretRef, StackName, Timestamp, value};
+use crate::{
+    Diagnostic, Fields, Observed, Record, ResourceId, SecretRef, StackName, Timestamp, value,
+};
 
 macro_rules! words {
     ($($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),+ $(,)? })+) => {$(
@@ -195,6 +197,15 @@ impl Finding {
             shorten(&if skipped > 0 { format!("…{rest}") } else { rest }, longest)
         });
         Self { resource: resource.clone(), field: shorten(field, longest), expected, actual }
+    }
+
+    pub fn of_stray(parent: &ResourceId, stray: &Record) -> Self {
+        let mut fields = stray.applied.clone();
+        fields.retain(|_, value| {
+            !value.is_null() && value.as_object().is_none_or(|map| !map.is_empty())
+        });
+        let field = format!("{} {}", stray.kind, stray.physical_id.as_deref().unwrap_or_default());
+        Self::new(parent, &field, &Value::Null, &value::to_json(&fields).into())
     }
 
     pub fn of_additions(resource: &ResourceId, observed: &Observed) -> Vec<Self> {

@@ -47,6 +47,24 @@ impl Holders {
         Err(fault.into())
     }
 
+    /// The ids that each interface and group may be known by, the most telling one first.
+    pub async fn identify(self, aws: &Aws) -> Result<Vec<Vec<String>>> {
+        let mut found = Vec::new();
+        for interface in describe!(aws, describe_network_interfaces, self.interfaces) {
+            let description = interface.description().unwrap_or_default();
+            // A database's interface does not say which database it is.
+            if description != "RDSNetworkInterface" {
+                let host = interface.attachment().and_then(|attachment| attachment.instance_id());
+                let ids =
+                    [host, description.strip_prefix("ELB "), interface.network_interface_id()];
+                found.push(ids.into_iter().flatten().map(str::to_owned).collect());
+            }
+        }
+        let groups = describe!(aws, describe_security_groups, self.groups);
+        found.extend(groups.iter().map(|group| vec![owned(group.group_id())]));
+        Ok(found)
+    }
+
     async fn find(self, aws: &Aws) -> Result<Vec<String>> {
         let interfaces = describe!(aws, describe_network_interfaces, self.interfaces);
         let groups = describe!(aws, describe_security_groups, self.groups);

@@ -88,6 +88,10 @@ impl Kind<Aws> for SecurityGroup {
         super::retag(aws, ids, retag).await
     }
 
+    async fn users(aws: &Aws, id: &str) -> Result<Vec<Vec<String>>> {
+        Holders::of_group(id).identify(aws).await
+    }
+
     async fn delete(aws: &Aws, id: &str, _: &Self) -> Result {
         Holders::of_group(id)
             .explain(aws, aws.ec2().delete_security_group().group_id(id).send().await)

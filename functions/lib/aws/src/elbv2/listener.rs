@@ -92,6 +92,10 @@ impl Kind<Aws> for Listener {
     const SCHEMA: Schema = Schema {
         most_in_parent: Some(50),
         tagged: true,
+        interrupts: Some((
+            &["defaultAction"],
+            "requests to a target group that is new to it may fail until the targets are in service",
+        )),
         replaces: &["loadBalancerArn"],
         computed: &[
             "sslPolicy",

@@ -287,6 +287,12 @@ impl Kind<Aws> for TargetGroup {
         super::retag(aws, arn, retag).await
     }
 
+    async fn users(aws: &Aws, arn: &str) -> Result<Vec<Vec<String>>> {
+        let reply = aws.elb().describe_target_groups().target_group_arns(arn).send().await?;
+        let balancers = reply.target_groups().iter().flat_map(|group| group.load_balancer_arns());
+        Ok(balancers.map(|arn| vec![arn.clone()]).collect())
+    }
+
     async fn delete(aws: &Aws, arn: &str, _: &Self) -> Result {
         aws.elb().delete_target_group().target_group_arn(arn).send().await?;
         Ok(())

@@ -24,6 +24,7 @@ pub trait AnyKind<C>: Send + Sync {
     async fn update(&self, client: &C, subjects: &[Subject], update: &Update) -> Result;
     async fn delete(&self, client: &C, subjects: &[Subject]) -> Result<Vec<String>>;
     async fn contents(&self, client: &C, subject: &Subject) -> Result<Option<String>>;
+    async fn users(&self, client: &C, subject: &Subject) -> Result<Vec<Vec<String>>>;
 }
 
 pub fn erase<C: Client, K: Kind<C>>() -> Box<dyn AnyKind<C>> {
@@ -160,6 +161,10 @@ impl<C: Client, K: Kind<C>> AnyKind<C> for Erased<K> {
             K::unprotect(client, id_of(subject), &subject.spec).await.map_err(Into::into)?;
         }
         K::delete_all(client, &subjects).await.map_err(Into::into)
+    }
+
+    async fn users(&self, client: &C, subject: &Subject) -> Result<Vec<Vec<String>>> {
+        K::users(client, id_of(subject)).await.map_err(Into::into)
     }
 
     async fn contents(&self, client: &C, subject: &Subject) -> Result<Option<String>> {

@@ -88,6 +88,11 @@ pub trait Kind<C: Client>: Serialize + DeserializeOwned + Send + Sync + 'static 
         Ok(Some("it cannot be shown to be empty".into()))
     }
 
+    /// See [`crate::cloud::Cloud::users`].
+    async fn users(_client: &C, _id: &str) -> Outcome<C, Vec<Vec<String>>> {
+        Ok(Vec::new())
+    }
+
     /// Lifts what would make a delete fail, for a resource that is being undone.
     async fn unprotect(_client: &C, _id: &str, _spec: &Self) -> Outcome<C> {
         Ok(())

@@ -76,4 +76,8 @@ impl<P: Provider> Cloud for P {
     async fn contents(&self, scope: Scope<'_>, subject: &Subject) -> Result<Option<String>, Fault> {
         self.kinds().get(scope)?.contents(&self.client(scope, false), subject).await
     }
+
+    async fn users(&self, scope: Scope<'_>, subject: &Subject) -> Result<Vec<Vec<String>>, Fault> {
+        self.kinds().get(scope)?.users(&self.client(scope, false), subject).await
+    }
 }

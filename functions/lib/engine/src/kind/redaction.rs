@@ -13,6 +13,8 @@ pub(super) async fn redacted<C: Client>(client: &C, subjects: &[Subject], words:
             Ok(value) => words = redact(&words, &value),
             // What cannot be fetched at all was never sent.
             Err(fault) if fault.code.is_empty() && fault.kind == super::FaultKind::Refused => {}
+            // The words are about this very fetch.
+            Err(fault) if fault.message == words => {}
             Err(fault) => {
                 return format!(
                     "the cloud's words are withheld, since they could not be checked for a secret ({fault})"

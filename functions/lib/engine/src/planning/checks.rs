@@ -111,6 +111,39 @@ impl Engine {
         if errors.is_empty() { Ok(()) } else { Err(Setback::Rejected(errors)) }
     }
 
+    /// Refuses to empty a resource for its replacement, if a user that the plan cannot move would then stop its delete.
+    pub(super) async fn check_holders(
+        &self,
+        stack: &StackName,
+        planner: &Planner<'_>,
+        plan: &Plan,
+    ) -> Result<(), Setback> {
+        // A rule or a listener of ours may be inside a parent that is not.
+        let ours = Vec::from_iter(planner.records.values().flat_map(|record| {
+            let field = planner.catalog.get(&record.kind).ok().and_then(|schema| schema.parent);
+            let parent = field.and_then(|field| record.applied.get(field)?.as_str());
+            record.physical_id.as_deref().into_iter().chain(parent)
+        }));
+        let is_ours =
+            |ids: &Vec<String>| ids.iter().any(|id| ours.iter().any(|own| own.ends_with(id)));
+        let is_there = |record: &&Record| {
+            record.physical_id.is_some()
+                && matches!(planner.survey.sightings.get(&record.key), Some(Sighting::Found(_)))
+        };
+        let going = plan.delete_first.iter().filter_map(|key| planner.records.get(key));
+        let looks = going.filter(is_there).map(|record| async move {
+            let scope = Scope { stack, kind: &record.kind, region: &record.region };
+            let users = unless_refused(self.ports.cloud.users(scope, &record.into()).await)?;
+            let other = users.into_iter().flatten().find(|ids| !is_ours(ids));
+            Ok(other.and_then(|ids| ids.into_iter().next()).map(|other| {
+                let problem = format!("it must be deleted before its replacement can be made, but {other} uses it, and the stack cannot move that. Give the new one another name, or move {other} first");
+                plan.deployment.blueprint.blame(&record.id, "", &problem)
+            }))
+        });
+        let errors = Vec::from_iter(all(looks.collect()).await?.into_iter().flatten());
+        if errors.is_empty() { Ok(()) } else { Err(Setback::Rejected(errors)) }
+    }
+
     /// Why the guards would have a plan wait.
     pub(super) async fn judge(
         &self,

@@ -35,6 +35,8 @@ pub(super) struct Claims<'a> {
     pub run: &'a RunId,
     pub target: &'a Blueprint,
     pub bindings: Bindings,
+    /// The physical id of each resource that the stack made and let go of.
+    pub forgotten: &'a BTreeMap<ResourceId, String>,
     pub records: &'a mut Records,
     pub survey: &'a mut Survey,
 }
@@ -99,8 +101,13 @@ impl<'a> Claims<'a> {
 
     fn search_for(&self, id: &'a ResourceId) -> Option<Search<'a>> {
         let resource = &self.target.graph.resources[id];
-        let claim = Some(&resource.handling.claim).filter(|claim| **claim != Claim::Own)?;
-        let schema = self.engine.schema(&resource.kind).ok()?;
+        let (claim, schema) = (&resource.handling.claim, self.engine.schema(&resource.kind).ok()?);
+        // Nothing else has a name that the format chose, except what the stack itself let go of.
+        let may_be_taken =
+            self.forgotten.contains_key(id) && schema.identity == Identity::Name && schema.tagged;
+        if *claim == Claim::Own && !may_be_taken {
+            return None;
+        }
         let output = |id: &ResourceId, name: &str| {
             self.live_record(id).and_then(|record| record.output(name)).or(Some(UNKNOWN.into()))
         };
@@ -173,7 +180,7 @@ impl<'a> Claims<'a> {
             &live.outputs,
         );
         let holder = identities.iter().find_map(|identity| held.get(identity)).cloned();
-        let is_free = matches!(claim, Claim::Free(_));
+        let is_free = matches!(claim, Claim::Free(_) | Claim::Own);
         if let Some(key) = &holder {
             // Two declarations of one child are the same child.
             if !is_free && schema.parent.is_none() {
@@ -211,8 +218,16 @@ impl<'a> Claims<'a> {
                 "{physical_id} is listed, and the last run may have deleted it"
             )));
         }
+        if *claim == Claim::Own {
+            return Ok(Some(format!(
+                "{physical_id} is still there since the stack let go of it, and has the name that this needs. Delete it, or choose another name"
+            )));
+        }
+        // A part that the stack made has no manifest to annotate, so it is taken back as it is.
+        let is_a_former_part =
+            schema.manifest.is_none() && self.forgotten.get(*id) == Some(&physical_id);
         // Setting what a parent always has takes it over, so that an undo can put it back.
-        if is_free && !schema.resets && holder.is_none() {
+        if is_free && !schema.resets && !is_a_former_part && holder.is_none() {
             let external = schema
                 .manifest
                 .and_then(|manifest| manifest.name_in(&subject.spec))

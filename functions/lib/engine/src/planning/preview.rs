@@ -222,6 +222,7 @@ impl Engine {
             run,
             target: &target,
             bindings,
+            forgotten: &current.forgotten,
             records: &mut records,
             survey: &mut survey,
         }
@@ -249,6 +250,7 @@ impl Engine {
             )));
         }
         self.check_empty(stack, &planner, &plan).await?;
+        self.check_holders(stack, &planner, &plan).await?;
         let grants = self.judge(stack, &planner, &mut plan).await?;
         let circumstances = Circumstances {
             purpose,
@@ -268,6 +270,7 @@ impl Engine {
     ) -> Result<Result<Arc<Plan>, String>> {
         let Some(item) = self.item(Key::revision(&head.stack, number)).await? else {
             return Ok(Err(match (number, head.revision) {
+                (0, 2..) => "there is no earlier revision than the latest upload's; name the one to go back to with `to`".to_owned(),
                 (0, _) | (_, 0) => "there is no earlier revision to go back to; upload a file, or destroy the stack".to_owned(),
                 (_, last) => {
                     format!("there is no revision {number}; this stack has revisions 1 to {last}")

@@ -185,6 +185,15 @@ fn check_may_go(
     let deployment = &plan.deployment;
     let is_a_store =
         matches!(record.data(planner.catalog.get(&record.kind)?), Data::Store | Data::Cluster);
+    let needs_it = |user: &&Record| user.links.needs.contains(&record.key);
+    let kept = deployment.kept.iter().filter_map(|key| planner.records.get(key));
+    if let Some(user) = kept.filter(|_| deployment.kept.contains(&record.key)).find(needs_it) {
+        return Err(format!(
+            "{} would have to be deleted to make room, but {} is kept and needs it; put that back in the file, or choose another name or range",
+            record.describe(),
+            user.describe()
+        ));
+    }
     let obstacle = if record.adopted
         || deployment.released.contains(&record.key)
         || !record.handling.allows(Verb::Delete)

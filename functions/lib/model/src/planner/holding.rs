@@ -145,7 +145,7 @@ impl Holds {
             let left = plan.deployment.blueprint.graph.resources.insert(id.clone(), resource);
             plan.left.extend(left.map(|left| (id, left)));
         }
-        plan.remaining_drift = self.drift;
+        plan.remaining_drift.extend(self.drift);
         for (id, key) in &plan.deployment.bindings {
             if let Sighting::Found(observed) = planner.sighting(key) {
                 let findings = Finding::of_additions(id, observed);

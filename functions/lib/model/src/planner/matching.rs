@@ -125,13 +125,7 @@ impl<'a, 'b> Matcher<'a, 'b> {
         let wish = Wish { id, resource, schema, fields: &want };
         let candidates =
             inherited.into_iter().chain(self.spare.get(id).into_iter().flatten().copied());
-        let mut fits: Vec<_> = candidates
-            .collect::<Vec<_>>()
-            .into_iter()
-            .map(|record| self.fit(wish, record))
-            .collect::<Result<_, _>>()?;
-        let usable = fits.iter().position(|fit| fit.unfit.is_none()).unwrap_or(0);
-        let fit = (usable < fits.len()).then(|| fits.swap_remove(usable));
+        let fit = self.best_fit(wish, candidates.collect())?;
         let exists = fit.as_ref().is_some_and(Fit::exists);
         if resource.handling.paused && !exists {
             let key = fit.map_or_else(
@@ -232,6 +226,24 @@ impl<'a, 'b> Matcher<'a, 'b> {
             .filter(is_stable)
             .and_then(|record| live(record).or_else(|| record.output(name)))
             .unwrap_or_else(|| UNKNOWN.into())
+    }
+
+    /// The first that can be changed in place, or else the first. Later ones are not tried, since
+    /// what would harm them must not hold back the one that is chosen.
+    fn best_fit(
+        &mut self,
+        wish: Wish,
+        records: Vec<&'a Record>,
+    ) -> Result<Option<Fit<'a>>, Refusal> {
+        let mut first = None;
+        for record in records {
+            let fit = self.fit(wish, record)?;
+            if fit.unfit.is_none() {
+                return Ok(Some(fit));
+            }
+            first.get_or_insert(fit);
+        }
+        Ok(first)
     }
 
     fn fit(&mut self, wish: Wish, record: &'a Record) -> Result<Fit<'a>, Refusal> {
@@ -349,6 +361,12 @@ impl<'a, 'b> Matcher<'a, 'b> {
             return;
         }
         add_risks(&mut change, schema, &fit);
+        if let Some((paths, effect)) = schema.interrupts
+            && fit.differences.iter().any(|found| covers(paths, &found.field))
+        {
+            let reasons = change.because.take().into_iter().chain([effect.to_owned()]);
+            change.because = Some(Vec::from_iter(reasons).join("; "));
+        }
         let is_taken_over = adopted || record.is_only_observed();
         let sets_secret = |found: &Difference| {
             !secrets_in(&diff::roots(wish.fields, std::slice::from_ref(found))).is_empty()
@@ -436,7 +454,11 @@ impl<'a, 'b> Matcher<'a, 'b> {
         let mut change = Change::new(id, schema.kind, Action::Create, None);
         change.fields = diff::between(schema, &Fields::new(), want);
         let existed = gone.is_some() || self.inherited.contains_key(id);
-        if existed {
+        // Where a run deleted it, its record has gone too.
+        if gone
+            .as_ref()
+            .is_some_and(|fit| fit.record.may_exist() && fit.record.delete_sent.is_none())
+        {
             change.because = Some("it was deleted outside stackdrop".into());
             change.risks.push(Risk::OverwritesHandMadeChange);
         }
@@ -485,12 +507,12 @@ fn add_risks(change: &mut Change, schema: &Schema, fit: &Fit) {
         change.risks.push(Risk::Irreversible);
     }
     for difference in &fit.differences {
-        let risk = match difference.lowers(schema).map(|guard| guard.stake) {
-            Some(Stake::Data) => Risk::LosesData,
-            Some(Stake::Protection | Stake::Lock) => Risk::LowersProtection,
+        let (risk, fields) = match difference.lowers(schema).map(|guard| guard.stake) {
+            Some(Stake::Data) => (Risk::LosesData, &mut change.loses),
+            Some(Stake::Protection | Stake::Lock) => (Risk::LowersProtection, &mut change.lowers),
             Some(Stake::Password) | None => continue,
         };
-        change.lowers.push(difference.field.clone());
+        fields.push(difference.field.clone());
         if !change.risks.contains(&risk) {
             change.risks.push(risk);
         }

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Planner, Purpose};
-use crate::keeping::{kept_with, parent_of, without_outsiders};
+use crate::keeping::{denies, kept_with, parent_of, without_outsiders};
 use crate::plan::{Action, Change, Errand, Plan, Risk, with_all_they};
 use crate::schema::Data;
 use crate::secret::secrets_in;
+use crate::status::Finding;
 use crate::written::{addresses, spelling, texts};
 use crate::{
     Diagnostic, Fields, Identity, Record, RecordKey, ResourceId, Schema, Sighting, Verb, diff,
@@ -140,8 +141,7 @@ impl Removals<'_> {
         if let Some(id) = record.physical_id.clone() {
             if schema.identity == Identity::Child {
                 plan.deployment.tolerated.insert((record.kind.clone(), id));
-            } else if !record.adopted && matches!(schema.identity, Identity::Tag | Identity::Token)
-            {
+            } else if !record.adopted && schema.identity != Identity::Shared {
                 plan.deployment.forgotten.insert(record.id.clone(), id);
             }
         }
@@ -177,6 +177,10 @@ impl Removals<'_> {
             ));
             return;
         } else {
+            if *planner.sighting(&record.key) == Sighting::Missing {
+                change.because =
+                    Some("it seems to be gone already, and is looked for once more".into());
+            }
             let is_removed_by_its_file = planner.purpose == Purpose::Upload;
             change.risks.push(match data {
                 Data::None => Risk::Deletes,
@@ -224,8 +228,12 @@ impl Removals<'_> {
     fn delete_strays(&self, plan: &mut Plan) {
         let planner = self.planner;
         // A password that the stack was given stays for as long as something logs in with it.
-        let staying =
-            self.kept.iter().chain(&self.released).filter_map(|key| planner.records.get(key));
+        // So does that of a kept cluster's pool, which a rollback makes again.
+        let staying = planner.records.values().filter(|record| {
+            self.kept.contains(&record.key)
+                || self.released.contains(&record.key)
+                || !record.links.needs.is_disjoint(&self.kept)
+        });
         let secrets = staying.flat_map(|record| secrets_in(&record.applied));
         let in_use = BTreeSet::from_iter(secrets.filter_map(|(_, secret)| secret.into_name()));
         for stray in &planner.survey.strays {
@@ -248,6 +256,18 @@ impl Removals<'_> {
             });
             let Ok(schema) = planner.catalog.get(&stray.kind) else { continue };
             if stays || is_inherited || planner.current.tolerates(stray) {
+                continue;
+            }
+            if let Some(parent) =
+                parent.filter(|_| planner.is_unreviewed() && denies(&stray.applied))
+            {
+                plan.notes.push(format!(
+                    "{} stays, since it has a Deny, which may protect data. An upload removes it, after approval",
+                    stray.id
+                ));
+                if planner.purpose == Purpose::Repair {
+                    plan.remaining_drift.push(Finding::of_stray(&parent.id, stray));
+                }
                 continue;
             }
             let by_hand = !stray.links.needs.is_empty();

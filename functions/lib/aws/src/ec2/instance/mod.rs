@@ -115,6 +115,10 @@ impl Kind<Aws> for Instance {
             Access::Passes("launchTemplate.name"),
             Access::Copies("ebsBlockDevice.snapshotId"),
         ],
+        interrupts: Some((
+            &["instanceType", "userData", "userDataBase64"],
+            "if it is running, it is stopped for this and started again",
+        )),
         replaces_if: Some(("userDataReplaceOnChange", USER_DATA)),
         replaces: &[
             "ami",

@@ -203,6 +203,7 @@ impl Kind<Aws> for Database {
         grows: &["allocatedStorage", "engineVersion"],
         unique: &["identifier"],
         awaits_ready: &["replicateSourceDb"],
+        interrupts: Some((&["instanceClass", "engineVersion", "port"], "it restarts for this")),
         seconds_to_ready: 420,
         seconds_to_go: 300,
         pace: WRITES,
