@@ -388,3 +388,17 @@ fn a_database_is_made_again_while_its_generated_password_awaits_deletion() {
         scene.destroy();
     }
 }
+
+#[test]
+fn a_new_port_reaches_the_connection_details() {
+    let scene = quick_scene("port-published");
+    scene.put_secret(STORED, FIRST);
+    for port in [3306, 3307] {
+        let declared =
+            database(&scene).field("port", json!(port)).field("applyImmediately", json!(true));
+        scene.deploy(&file([&declared]));
+        assert_eq!(connection(&scene)["port"], port.to_string());
+    }
+    scene.assert_in_sync();
+    scene.destroy();
+}

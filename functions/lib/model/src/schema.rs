@@ -147,6 +147,8 @@ pub struct Schema {
     pub retags_together: bool,
     /// Outputs that an update changes.
     pub volatile_outputs: Paths,
+    /// A field that changes in place, and the outputs that repeat it.
+    pub echoes: Option<(&'static str, Paths)>,
     /// Usual times, which order the work and space the polls.
     pub seconds_to_ready: u32,
     pub seconds_to_go: u32,
@@ -198,6 +200,7 @@ impl Schema {
             batch_by: &[],
             retags_together: false,
             volatile_outputs: &[],
+            echoes: None,
             seconds_to_ready: 0,
             seconds_to_go: 0,
             pace: Pace::new(50, 5.0),

@@ -9,7 +9,7 @@ use crate::diff::{self, Difference};
 use crate::plan::{Action, Bindings, Change, Plan, Risk, links};
 use crate::record::data_in;
 use crate::safeguard::Stake;
-use crate::schema::{Data, check_size, covers};
+use crate::schema::{Data, Paths, check_size, covers};
 use crate::secret::secrets_in;
 use crate::value::{UNKNOWN, resolve_fields};
 use crate::{
@@ -63,6 +63,8 @@ struct Matcher<'a, 'b> {
     updated: BTreeSet<ResourceId>,
     /// Those of them that change in more than their tags.
     altered: BTreeSet<ResourceId>,
+    /// The outputs that change because a field which they repeat does.
+    echoed: BTreeMap<ResourceId, Paths>,
     harms: Vec<Harm<'a>>,
     failed: BTreeSet<ResourceId>,
     /// Paused before they were ever made.
@@ -102,6 +104,7 @@ impl<'a, 'b> Matcher<'a, 'b> {
             spare,
             updated: BTreeSet::new(),
             altered: BTreeSet::new(),
+            echoed: BTreeMap::new(),
             harms: Vec::new(),
             failed: BTreeSet::new(),
             unmade: BTreeSet::new(),
@@ -214,7 +217,10 @@ impl<'a, 'b> Matcher<'a, 'b> {
                 .catalog
                 .get(&record.kind)
                 .is_ok_and(|schema| schema.volatile_outputs.contains(&name));
-            !self.plan.create.contains(id) && (!volatile || !self.updated.contains(id))
+            let is_echoed = self.echoed.get(id).is_some_and(|outputs| outputs.contains(&name));
+            !self.plan.create.contains(id)
+                && !is_echoed
+                && (!volatile || !self.updated.contains(id))
         };
         let live = |record: &Record| match self.planner.sighting(&record.key) {
             Sighting::Found(live) if !record.handling.allows(Verb::Update) => {
@@ -341,6 +347,11 @@ impl<'a, 'b> Matcher<'a, 'b> {
         }
         if shown.iter().any(|difference| difference.root() != "tags") {
             self.altered.insert(id.clone());
+        }
+        if let Some((field, outputs)) = schema.echoes
+            && (!record.is_settled() || shown.iter().any(|difference| difference.field == field))
+        {
+            self.echoed.insert(id.clone(), outputs);
         }
         let mut change = Change::new(id, schema.kind, Action::Move, Some(record));
         change.because = renamed.then(|| format!("it was called {}", record.id));

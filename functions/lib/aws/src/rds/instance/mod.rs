@@ -204,6 +204,7 @@ impl Kind<Aws> for Database {
         unique: &["identifier"],
         awaits_ready: &["replicateSourceDb"],
         interrupts: Some((&["instanceClass", "engineVersion", "port"], "it restarts for this")),
+        echoes: Some(("port", &["port", "endpoint"])),
         seconds_to_ready: 420,
         seconds_to_go: 300,
         pace: WRITES,
