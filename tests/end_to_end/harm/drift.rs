@@ -4,9 +4,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use stackdrop_model::status::{DriftState, Outcome::*, ResourceState, StackState};
 
+use super::live::await_instance;
+use super::parts::IMAGE;
 use crate::harness::*;
-
-const IMAGE: &str = "ami-0123456789abcdef0";
 
 /// A check must have findings on these resources, and on no other.
 #[track_caller]
@@ -55,14 +55,6 @@ fn user_data(scene: &Scene, instance: &str) -> String {
     String::from_utf8(BASE64_STANDARD.decode(encoded.text()).unwrap()).unwrap()
 }
 
-fn await_state(scene: &Scene, instance: &str, wanted: &str) {
-    eventually(|| {
-        let described = scene.ec2("DescribeInstances", json!({"InstanceIds": [instance]}));
-        let state = &described["Reservations"][0]["Instances"][0]["State"]["Name"];
-        (state == wanted).then_some(()).ok_or(state.to_string())
-    })
-}
-
 #[test]
 fn user_data_that_was_changed_by_hand_is_drift() {
     let scene = Scene::new("rescripted");
@@ -73,14 +65,14 @@ fn user_data_that_was_changed_by_hand_is_drift() {
 
     let id = scene.physical_id("instance.ec2/host");
     scene.ec2("StopInstances", json!({"InstanceIds": [id]}));
-    await_state(&scene, &id, "stopped");
+    await_instance(&scene, &id, "stopped");
     let script = BASE64_STANDARD.encode("echo by hand");
     scene.ec2(
         "ModifyInstanceAttribute",
         json!({"InstanceId": id, "Attribute": "userData", "Value": script}),
     );
     scene.ec2("StartInstances", json!({"InstanceIds": [id]}));
-    await_state(&scene, &id, "running");
+    await_instance(&scene, &id, "running");
     assert_eq!(user_data(&scene, &id), "echo by hand");
 
     assert_drifted(&scene, ["instance.ec2/host"]);
@@ -99,7 +91,7 @@ fn user_data_that_is_declared_for_an_adopted_instance_is_sent() {
     });
     let launched = scene.ec2("RunInstances", launch);
     let id = launched["Instances"][0]["InstanceId"].text();
-    await_state(&scene, id, "running");
+    await_instance(&scene, id, "running");
 
     let fields = json!({"subnetIdRef": {"name": "s"}, "userData": "echo declared"});
     scene

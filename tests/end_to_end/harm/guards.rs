@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 use stackdrop_model::status::{Outcome::*, PlanStatus, StackState};
 
+use super::parts::IMAGE;
 use crate::harness::*;
 
 const ADMIN: &str = "arn:aws:iam::aws:policy/AdministratorAccess";
-const IMAGE: &str = "ami-0123456789abcdef0";
 
 /// With Settings that lift every wait which they can.
 fn unasking<'a>(manifests: impl IntoIterator<Item = &'a Manifest>) -> String {

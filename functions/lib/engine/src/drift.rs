@@ -185,10 +185,7 @@ impl Engine {
                 .links
                 .needs
                 .first()
-                .filter(|key| {
-                    !deployment.kept.contains(*key)
-                        && matches!(survey.sightings.get(*key), Some(Sighting::Found(_)))
-                })
+                .filter(|key| !deployment.kept.contains(*key) && survey.has_found(key))
                 .and_then(|key| records.get(key))
                 .filter(|parent| parent.handling.allows(Verb::Update))
             else {

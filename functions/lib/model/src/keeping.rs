@@ -53,9 +53,9 @@ pub fn denies(fields: &Fields) -> bool {
 
 /// The record that a child is inside, if the stack has it.
 pub fn parent_of<'a>(schema: &Schema, child: &Record, records: &'a Records) -> Option<&'a Record> {
-    let id = child.applied.get(schema.parent?)?.as_str();
+    let id = child.parent_id(schema)?;
     let mut needed = child.links.needs.iter().filter_map(|key| records.get(key));
-    needed.find(|record| record.physical_id.as_deref() == id)
+    needed.find(|record| record.physical_id.as_deref() == Some(id))
 }
 
 /// Each resource policy in some fields, with the rule that declares it.

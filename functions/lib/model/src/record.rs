@@ -143,6 +143,11 @@ impl Record {
         if self.stillborn { Data::None } else { data_in(schema, &self.applied, &self.handling) }
     }
 
+    /// For a child, the physical id of what it is inside.
+    pub fn parent_id(&self, schema: &Schema) -> Option<&str> {
+        self.applied.get(schema.parent?)?.as_str()
+    }
+
     pub fn holds_data(&self, schema: &Schema) -> bool {
         self.data(schema) != Data::None
     }

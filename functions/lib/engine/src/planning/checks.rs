@@ -6,7 +6,7 @@ use stackdrop_model::access::{self, ManagedPolicies};
 use stackdrop_model::plan::{Action, Bindings, Deployment, Plan};
 use stackdrop_model::planner::{Planner, Survey};
 use stackdrop_model::value::with_unknowns;
-use stackdrop_model::{Blueprint, Condition, Identity, Observed, Record, Sighting, StackName};
+use stackdrop_model::{Blueprint, Condition, Diagnostic, Identity, Observed, Record, StackName};
 
 use super::preview::Setback;
 use crate::Engine;
@@ -25,6 +25,14 @@ fn unless_refused<T>(outcome: Result<T, Fault>) -> Result<Option<T>, Setback> {
 
 async fn all<T>(reads: Vec<impl Future<Output = Result<T, Setback>>>) -> Result<Vec<T>, Setback> {
     stream::iter(reads).buffered(READS_AT_ONCE).try_collect().await
+}
+
+/// Rejects the plan with the problems that `looks` find, if they find any.
+async fn reject_if_any(
+    looks: Vec<impl Future<Output = Result<Option<Diagnostic>, Setback>>>,
+) -> Result<(), Setback> {
+    let problems = Vec::from_iter(all(looks).await?.into_iter().flatten());
+    if problems.is_empty() { Ok(()) } else { Err(Setback::Rejected(problems)) }
 }
 
 impl Engine {
@@ -92,7 +100,7 @@ impl Engine {
                 change.action == Action::Delete && change.id == record.id
             };
             self.schema(&record.kind).is_ok_and(|schema| schema.deleted_only_if_empty)
-                && matches!(planner.survey.sightings.get(&record.key), Some(Sighting::Found(_)))
+                && planner.survey.has_found(&record.key)
                 && plan.changes.iter().any(is_planned)
         };
         let going = deployment
@@ -107,8 +115,7 @@ impl Engine {
                 deployment.blueprint.blame(&record.id, "", &problem)
             }))
         });
-        let errors = Vec::from_iter(all(looks.collect()).await?.into_iter().flatten());
-        if errors.is_empty() { Ok(()) } else { Err(Setback::Rejected(errors)) }
+        reject_if_any(looks.collect()).await
     }
 
     /// Refuses to empty a resource for its replacement, if a user that the plan cannot move would then stop its delete.
@@ -118,17 +125,19 @@ impl Engine {
         planner: &Planner<'_>,
         plan: &Plan,
     ) -> Result<(), Setback> {
+        if plan.delete_first.is_empty() {
+            return Ok(());
+        }
         // A rule or a listener of ours may be inside a parent that is not.
         let ours = Vec::from_iter(planner.records.values().flat_map(|record| {
-            let field = planner.catalog.get(&record.kind).ok().and_then(|schema| schema.parent);
-            let parent = field.and_then(|field| record.applied.get(field)?.as_str());
+            let parent =
+                planner.catalog.get(&record.kind).ok().and_then(|schema| record.parent_id(schema));
             record.physical_id.as_deref().into_iter().chain(parent)
         }));
         let is_ours =
             |ids: &Vec<String>| ids.iter().any(|id| ours.iter().any(|own| own.ends_with(id)));
         let is_there = |record: &&Record| {
-            record.physical_id.is_some()
-                && matches!(planner.survey.sightings.get(&record.key), Some(Sighting::Found(_)))
+            record.physical_id.is_some() && planner.survey.has_found(&record.key)
         };
         let going = plan.delete_first.iter().filter_map(|key| planner.records.get(key));
         let looks = going.filter(is_there).map(|record| async move {
@@ -140,8 +149,7 @@ impl Engine {
                 plan.deployment.blueprint.blame(&record.id, "", &problem)
             }))
         });
-        let errors = Vec::from_iter(all(looks.collect()).await?.into_iter().flatten());
-        if errors.is_empty() { Ok(()) } else { Err(Setback::Rejected(errors)) }
+        reject_if_any(looks.collect()).await
     }
 
     /// Why the guards would have a plan wait.

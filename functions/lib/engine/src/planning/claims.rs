@@ -94,9 +94,7 @@ impl<'a> Claims<'a> {
 
     fn live_record(&self, id: &ResourceId) -> Option<&Record> {
         let key = self.bindings.get(id)?;
-        self.records
-            .get(key)
-            .filter(|_| matches!(self.survey.sightings.get(key), Some(Sighting::Found(_))))
+        self.records.get(key).filter(|_| self.survey.has_found(key))
     }
 
     fn search_for(&self, id: &'a ResourceId) -> Option<Search<'a>> {

@@ -106,7 +106,7 @@ impl<'a> Detours<'a> {
     }
 
     pub fn can_move(&self, user: &'a Record) -> bool {
-        let exists = matches!(self.planner.sighting(&user.key), crate::Sighting::Found(_));
+        let exists = self.planner.survey.has_found(&user.key);
         exists && self.moved_fields(user).is_some()
     }
 
@@ -115,7 +115,7 @@ impl<'a> Detours<'a> {
         let Some(Declared { resource, schema, .. }) = self.declared(user) else { return Ok(()) };
         let holding = self.going_for(resource);
         let is_fixed = holding.iter().any(|(_, field)| covers(schema.replaces, field));
-        let exists = matches!(self.planner.sighting(&user.key), crate::Sighting::Found(_));
+        let exists = self.planner.survey.has_found(&user.key);
         match holding.first() {
             Some((held, _)) if exists && !is_fixed && !user.handling.disposable => Err(format!(
                 "{} must be deleted before its replacement can be made, and {} cannot do without it meanwhile. Give the new one another name or range, or first move {} to something else",

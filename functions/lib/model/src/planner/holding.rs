@@ -91,7 +91,7 @@ impl Holds {
         let value = diff::get(&declared.fields, &harm.difference.field);
         let exists = |id: &ResourceId| {
             let key = planner.current.bindings.get(id);
-            key.is_some_and(|key| matches!(planner.sighting(key), Sighting::Found(_)))
+            key.is_some_and(|key| planner.survey.has_found(key))
         };
         let referred = references(value);
         if referred.is_empty() || !referred.iter().all(exists) {

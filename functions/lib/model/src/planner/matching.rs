@@ -87,7 +87,7 @@ impl<'a, 'b> Matcher<'a, 'b> {
                 && record.delete_sent.is_none()
                 && !record.stillborn
                 && !record.adopted;
-            let live = matches!(planner.sighting(&record.key), Sighting::Found(_));
+            let live = planner.survey.has_found(&record.key);
             let was_kept = planner.current.kept.contains(&record.key);
             if usable && (live || was_kept) && !bound.contains(&record.key) {
                 spare.entry(&record.id).or_default().push(record);

@@ -51,6 +51,12 @@ pub struct Survey {
     pub lookalikes: BTreeMap<ResourceId, String>,
 }
 
+impl Survey {
+    pub fn has_found(&self, key: &RecordKey) -> bool {
+        matches!(self.sightings.get(key), Some(Sighting::Found(_)))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Planner<'a> {
     pub catalog: &'a Catalog,

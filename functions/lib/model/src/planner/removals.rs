@@ -313,7 +313,7 @@ impl Removals<'_> {
         let has_name = |parent: &Record| {
             planner.catalog.get(&parent.kind).is_ok_and(|schema| schema.identity == Identity::Name)
         };
-        matches!(planner.sighting(&child.key), Sighting::Found(_))
+        planner.survey.has_found(&child.key)
             && parent_of(schema, child, planner.records).is_some_and(|parent| {
                 has_name(parent) && *planner.sighting(&parent.key) == Sighting::Missing
             })
